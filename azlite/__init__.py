@@ -1,0 +1,3 @@
+"""AlphaZero-style training for Drop7."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from azlite.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Everything that picks a column, and the loop that plays games with it."""

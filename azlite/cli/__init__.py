@@ -1,0 +1,15 @@
+"""The command line: options, progress and printing.
+
+Commands import the rest of azlite only once they run, so that `--help` answers at once.
+"""
+
+import click
+
+from azlite import __version__
+from azlite.cli.common import Group
+
+
+@click.group(cls=Group)
+@click.version_option(__version__)
+def main() -> None:
+    """AlphaZero-style training for Drop7."""

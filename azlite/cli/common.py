@@ -1,0 +1,99 @@
+"""What all commands share: error handling, signals and common options."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.executor import MAX_WORKERS, usable_cores
+
+MAX_EVALUATIONS = 10_000_000
+INTERRUPTED = 130
+
+
+class Command(click.Command):
+    """A command whose foreseeable failures end in a message, not a traceback."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options["context_settings"] = {"help_option_names": ["-h", "--help"], "show_default": True}
+        super().__init__(*arguments, **options)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe has gone.
+        except (AzliteError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(f"Out of memory. {error}") from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+class Group(Command, click.Group):
+    command_class = Command
+    group_class = type
+
+
+class Seed(click.IntRange):
+    """A 32-bit seed, in decimal or as 0x…"""
+
+    name = "seed"
+
+    def __init__(self) -> None:
+        super().__init__(0, 0xFFFF_FFFF)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and value.lower().startswith("0x"):
+            try:
+                value = int(value, 16)
+            except ValueError:
+                self.fail(f"{value!r} is not a hexadecimal number.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(1, MAX_WORKERS),
+    default=usable_cores,
+    show_default="all cores",
+    help="Threads to use.",
+)
+guide_option = click.option(
+    "--guide",
+    type=click.Choice(["network", "probe"]),
+    default="network",
+    help="What steers the search: a network, or the hand-written probe prior.",
+)
+evaluations_option = click.option(
+    "--evaluations",
+    type=click.IntRange(1, MAX_EVALUATIONS),
+    default=2000,
+    help="Guide evaluations allowed a move. The root is always evaluated in full.",
+)
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Say so, once, if anything in the block has to wait for the compiler."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        shown = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.shown:
+                self.shown = True
+                click.echo("Compiling kernels. This happens once, and takes under a minute.", err=True)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield

@@ -1,0 +1,1 @@
+"""The game: boards, rules, sources of luck and notation."""

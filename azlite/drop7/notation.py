@@ -1,0 +1,79 @@
+"""Boards as text and as arrays. Every board from outside is checked here before a kernel sees it."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from azlite.drop7.board import (
+    ALL_CELLS,
+    BOTTOM_ROW,
+    DROPS_PER_RISE,
+    POSITION,
+    SIZE,
+    Board,
+    Position,
+    occupied,
+)
+from azlite.drop7.rules import ripe_discs
+from azlite.runtime.errors import AzliteError
+
+_READING_ORDER = np.array([[8 * column + row for column in range(SIZE)] for row in reversed(range(SIZE))])
+
+
+def to_digits(planes: np.ndarray) -> np.ndarray:
+    """Boards of shape (..., 4) as digits of shape (..., 7, 7), the top row first."""
+    columns = np.ascontiguousarray(planes, dtype="<i8")[..., None].view(np.uint8)
+    bits = np.unpackbits(columns, axis=-1, bitorder="little")
+    digits = bits[..., 0, :] | bits[..., 1, :] << 1 | bits[..., 2, :] << 2 | bits[..., 3, :] << 3
+    return digits[..., _READING_ORDER]
+
+
+def format_board(board: Board) -> str:
+    """The 49 digits in reading order."""
+    return "".join(map(str, to_digits(np.array(board)).ravel()))
+
+
+def parse_board(text: str) -> Board:
+    """Read 49 digits as a board that is at rest. White space between them is ignored."""
+    digits = "".join(text.split())
+    if not re.fullmatch("[0-9]{49}", digits):
+        raise AzliteError(f"A board is 49 digits, row by row from the top, not {text[:60]!r}.")
+    cells = list(zip(map(int, digits), _READING_ORDER.ravel().tolist(), strict=True))
+    board = Board(*(sum((digit >> bit & 1) << cell for digit, cell in cells) for bit in range(4)))
+    if _floating_discs(occupied(board)):
+        raise AzliteError(f"The board {digits} has a gap below a disc.")
+    if ripe_discs(board):
+        raise AzliteError(f"The board {digits} is not at rest: it has a disc that would vanish.")
+    return board
+
+
+def parse_position(board: str, next_disc: int, rise: int) -> Position:
+    """A checked position in which there is a move to play."""
+    if not 1 <= next_disc <= SIZE:
+        raise AzliteError(f"The next disc must be from 1 to 7, not {next_disc}.")
+    if not 1 <= rise <= DROPS_PER_RISE:
+        raise AzliteError(f"The drops until the rise must be from 1 to 5, not {rise}.")
+    position = Position(parse_board(board), next_disc, rise)
+    if occupied(position.board) == ALL_CELLS:
+        raise AzliteError("The board is full, so the game is over.")
+    return position
+
+
+def pack_positions(positions: Iterable[Position]) -> np.ndarray:
+    """An array of `POSITION` records, as players and kernels take them."""
+    return np.array([tuple(position) for position in positions], dtype=POSITION)
+
+
+def are_playable(positions: np.ndarray) -> np.ndarray:
+    """Which records hold real digits, no gap, a legal column, and a disc and rise in range."""
+    ones, twos, fours, covered = positions["board"].T
+    discs = ones | twos | fours | covered
+    faults = (discs & ~ALL_CELLS) | (covered & (twos | fours)) | _floating_discs(discs)
+    next_disc, rise = positions["next_disc"], positions["rise"]
+    in_range = (next_disc >= 1) & (next_disc <= SIZE) & (rise >= 1) & (rise <= DROPS_PER_RISE)
+    return (faults == 0) & (discs != ALL_CELLS) & in_range
+
+
+def _floating_discs(discs: int) -> int:
+    return discs & ~(discs << 1 | BOTTOM_ROW)

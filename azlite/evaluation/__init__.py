@@ -1,0 +1,1 @@
+"""Protocols, the ledger, statistics and verdicts."""

@@ -1,0 +1,1 @@
+"""The preregistered PUCT search. Its behaviour never changes."""

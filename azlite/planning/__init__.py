@@ -1,0 +1,1 @@
+"""A general Monte-Carlo planner, and problems to try it on."""

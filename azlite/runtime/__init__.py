@@ -1,0 +1,1 @@
+"""What every other package stands on: kernels, vectors, threads, files and settings."""

@@ -1,0 +1,80 @@
+"""The decorators that turn Python into compiled code, and the cache that keeps it.
+
+numba notices an edit only in a kernel's own file, not in the files that it calls. So the cache
+folder is named by a hash of every file that imports this module or `numba`. A constant that a
+kernel reads has to live in such a file too.
+"""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba import types
+from numba.extending import overload_method, register_jitable
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# Without numba's runtime a kernel cannot allocate, and pays for no reference counts.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_KERNEL_IMPORT = re.compile(rb"^(from|import) (numba|azlite\.runtime\.kernels)\b", re.MULTILINE)
+
+
+@cache
+def cache_folder() -> Path:
+    """Where the compiled kernels of exactly these sources are kept."""
+    digest = hashlib.sha256(f"bounds checks: {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if _KERNEL_IMPORT.search(source):
+            digest.update(source)
+    return Path(numba.config.CACHE_DIR or user_cache_path("azlite")) / digest.hexdigest()[:16]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    folder, users_folder = cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def inline(function: Function) -> Function:
+    """Compile a function into each kernel that calls it. Called from Python, it stays Python."""
+    return register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def methods(cls: Class) -> Class:
+    """Let kernels call the public methods of a named tuple.
+
+    This is how a kernel takes behaviour as an argument, such as a source of luck or a guide.
+    Passing a compiled function would miss the cache in every new process.
+    """
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            _register_method(cls, name, method)
+    return cls
+
+
+_methods: dict[str, dict[type, Callable[..., Any]]] = {}
+
+
+def _register_method(cls: type, name: str, method: Callable[..., Any]) -> None:
+    if name not in _methods:
+        implementations = _methods[name] = {}
+
+        def choose(*arguments: Any) -> Callable[..., Any] | None:
+            return implementations.get(arguments[0].instance_class)
+
+        options = {"forceinline": True, "no_cfunc_wrapper": True, **_OPTIONS}
+        choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+        overload_method(types.BaseNamedTuple, name, strict=False, jit_options=options)(choose)
+    _methods[name][cls] = method

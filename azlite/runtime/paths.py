@@ -1,0 +1,11 @@
+"""Where shipped files and the user's own runs live."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the checkout's configs and champion inside the package.
+_SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+
+CONFIGS = _SHIPPED / "configs"
+CHAMPION = _SHIPPED / "checkpoints" / "champion.safetensors"
+RUNS = Path("checkpoints")

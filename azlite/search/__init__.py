@@ -1,0 +1,1 @@
+"""PUCT over decision and chance nodes, and the guides that steer it."""

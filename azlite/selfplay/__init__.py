@@ -1,0 +1,1 @@
+"""Making and storing training games."""
