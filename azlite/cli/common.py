@@ -9,8 +9,8 @@ import click
 
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import MAX_WORKERS, usable_cores
+from azlite.runtime.limits import MAX_EVALUATIONS
 
-MAX_EVALUATIONS = 10_000_000
 INTERRUPTED = 130
 
 

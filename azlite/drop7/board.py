@@ -111,6 +111,15 @@ def is_legal(board: Board, column: int) -> bool:
 
 
 @inline
+def legal_columns(board: Board) -> int:
+    """Bit `column` is set for each column with room."""
+    room = ~occupied(board) >> 6 & BOTTOM_ROW
+    room |= room >> 7
+    room |= room >> 14
+    return (room | room >> 28) & FIRST_COLUMN
+
+
+@inline
 def column_runs(discs: int) -> Numbers:
     """The height of each column, in every cell of that column."""
     pairs = discs - (discs >> 1 & 0x55 * BOTTOM_ROW)

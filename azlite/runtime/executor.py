@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Event
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -20,21 +21,26 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def thread_pool(workers: int) -> Iterator[Executor]:
+def thread_pool(workers: int, stop: Event | None = None) -> Iterator[Executor]:
     """A pool that drops its waiting tasks when an error or Ctrl-C ends the block.
 
-    A running kernel cannot be interrupted, so keep each task under a second or so.
+    A running kernel cannot be interrupted, so a long task makes many short calls and watches
+    `stop`, which is set when the block ends.
     """
     pool = ThreadPoolExecutor(workers, thread_name_prefix="azlite")
     try:
         yield pool
     finally:
+        if stop is not None:
+            stop.set()
         pool.shutdown(cancel_futures=True)
 
 
-def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
+def map_in_order(
+    work: Callable[[Task], Result], tasks: Iterable[Task], workers: int, stop: Event | None = None
+) -> Iterator[Result]:
     """Yield `work(task)` for each task, running only a little ahead so that memory stays flat."""
-    with thread_pool(workers) as pool:
+    with thread_pool(workers, stop) as pool:
         pending: deque[Future[Result]] = deque()
         for task in tasks:
             pending.append(pool.submit(work, task))

@@ -1,0 +1,340 @@
+"""Fixed-length vectors for kernels, which LLVM lowers to whatever registers the CPU has.
+
+Operators work lane by lane, and a scalar operand stands for itself in every lane. Lanes keep their
+type and wrap on overflow. Floats are never fused or reordered, so every CPU gives the same bits.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike
+
+from azlite.runtime.bits import lowest_bit
+from azlite.runtime.kernels import inline
+
+Vector: TypeAlias = Any
+Typed: TypeAlias = tuple[Any, Callable[..., Any]]
+"""What numba wants of an intrinsic: its signature, and a function that emits its instructions."""
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype} x {lanes})")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def _shuffle(builder: ir.IRBuilder, vector: ir.Value, lanes: Sequence[int]) -> ir.Value:
+    indices = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
+    return builder.shuffle_vector(vector, vector, indices)
+
+
+def _widest(operands: Sequence[Any]) -> VectorType | None:
+    return next((operand for operand in operands if isinstance(operand, VectorType)), None)
+
+
+def _as_vectors(
+    context: Any, builder: ir.IRBuilder, kinds: Sequence[Any], values: Sequence[Any]
+) -> list[Any]:
+    """The operands, with each scalar cast to the others' lane type and repeated."""
+    vector = _widest(kinds)
+    assert vector is not None
+    vectors = []
+    for kind, value in zip(kinds, values, strict=True):
+        if not isinstance(kind, VectorType):
+            lane = context.cast(builder, value, kind, vector.dtype)
+            single = builder.insert_element(
+                ir.VectorType(lane.type, 1)(ir.Undefined), lane, ir.IntType(32)(0)
+            )
+            value = _shuffle(builder, single, [0] * vector.lanes)
+        vectors.append(value)
+    return vectors
+
+
+def _compare(builder: ir.IRBuilder, dtype: Any, relation: str, left: ir.Value, right: ir.Value) -> ir.Value:
+    if isinstance(dtype, types.Float):
+        return builder.fcmp_ordered(relation, left, right)
+    return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(relation, left, right)
+
+
+def _define(function: Callable[..., Any], emit: Callable[..., ir.Value], gives_mask: bool = False) -> None:
+    """Teach kernels a function of two operands, one or both of them vectors."""
+
+    def result_type(left: Any, right: Any) -> VectorType | None:
+        vector = _widest([left, right])
+        if vector is None or any(
+            kind != vector and not isinstance(kind, types.Number) for kind in (left, right)
+        ):
+            return None
+        return VectorType(types.boolean, vector.lanes) if gives_mask else vector
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        vector: Any = _widest(signature.args)
+        return emit(builder, vector.dtype, *_as_vectors(context, builder, signature.args, values))
+
+    type_callable(function)(lambda context: result_type)
+    for operands in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+        lower_builtin(function, *operands)(lower)
+
+
+def _define_arithmetic(name: str, signed: str, unsigned: str, floating: str) -> None:
+    def emit(builder: ir.IRBuilder, dtype: Any, left: ir.Value, right: ir.Value) -> ir.Value:
+        instruction = floating if isinstance(dtype, types.Float) else signed if dtype.signed else unsigned
+        return getattr(builder, instruction)(left, right)
+
+    _define(getattr(operator, f"__{name}__"), emit)
+    _define(getattr(operator, f"__i{name}__"), emit)
+
+
+def _define_comparison(function: Callable[..., Any], relation: str) -> None:
+    _define(
+        function, lambda builder, dtype, *pair: _compare(builder, dtype, relation, *pair), gives_mask=True
+    )
+
+
+def _define_extreme(function: Callable[..., Any], relation: str) -> None:
+    _define(
+        function,
+        lambda builder, dtype, *pair: builder.select(_compare(builder, dtype, relation, *pair), *pair),
+    )
+
+
+def minimum(left: Vector, right: Vector) -> Vector:
+    """The smaller operand in each lane."""
+    return np.minimum(left, right)
+
+
+def maximum(left: Vector, right: Vector) -> Vector:
+    """The larger operand in each lane."""
+    return np.maximum(left, right)
+
+
+_define_arithmetic("add", "add", "add", "fadd")
+_define_arithmetic("sub", "sub", "sub", "fsub")
+_define_arithmetic("mul", "mul", "mul", "fmul")
+_define_arithmetic("truediv", "", "", "fdiv")
+_define_arithmetic("and", "and_", "and_", "")
+_define_arithmetic("or", "or_", "or_", "")
+_define_arithmetic("xor", "xor", "xor", "")
+_define_arithmetic("lshift", "shl", "shl", "")
+_define_arithmetic("rshift", "ashr", "lshr", "")
+_define_comparison(operator.eq, "==")
+_define_comparison(operator.ne, "!=")
+_define_comparison(operator.gt, ">")
+_define_extreme(minimum, "<")
+_define_extreme(maximum, ">")
+type_callable(operator.invert)(lambda context: lambda operand: _widest([operand]))
+lower_builtin(operator.invert, VectorType)(
+    lambda context, builder, signature, values: builder.not_(values[0])
+)
+
+
+def _address(
+    context: Any, builder: ir.IRBuilder, kind: Any, array: Any, start: Any, vector: VectorType
+) -> Any:
+    fields = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in start, builder.add(start, start.type(vector.lanes - 1)):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+    return builder.bitcast(builder.gep(fields.data, [start]), context.get_value_type(vector).as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, start: Any, lanes: Any) -> Typed:
+    """A constant number of `lanes` from a contiguous array, counting `start` as if it were flat."""
+    vector = VectorType(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.load(_address(context, builder, array, values[0], values[1], vector), align=1)
+
+    return vector(array, types.intp, lanes), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, vector: Any) -> Typed | None:
+    """The opposite of `load`."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=1)
+
+    return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, lanes: Any, dtype: Any) -> Typed:
+    vector = VectorType(dtype.instance_type, lanes.literal_value)
+    return vector(lanes, dtype), lambda context, builder, signature, values: context.get_constant_null(vector)
+
+
+@intrinsic(prefer_literal=True)
+def tile(_: Any, vector: Any, times: Any) -> Typed:
+    """The vector repeated end to end."""
+    lanes = list(range(vector.lanes)) * times.literal_value
+    result = VectorType(vector.dtype, len(lanes))
+    return result(vector, times), lambda context, builder, signature, values: _shuffle(
+        builder, values[0], lanes
+    )
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Typed:
+    """Each lane cast to another type, as `astype` does."""
+    source, target = vector.dtype, dtype.instance_type
+    result = VectorType(target, vector.lanes)
+    if isinstance(source, types.Float) or isinstance(target, types.Float):
+        instruction = "fptosi" if isinstance(source, types.Float) else "sitofp"
+    else:
+        instruction = "trunc" if target.bitwidth < source.bitwidth else "sext" if source.signed else "zext"
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return getattr(builder, instruction)(values[0], context.get_value_type(result))
+
+    return result(vector, dtype), emit
+
+
+def _same_bits(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+    return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def view(_: Any, vector: Any, dtype: Any) -> Typed:
+    """The same bytes as lanes of another type, the lowest byte first."""
+    lanes = vector.lanes * vector.dtype.bitwidth // dtype.instance_type.bitwidth
+    return VectorType(dtype.instance_type, lanes)(vector, dtype), _same_bits
+
+
+@intrinsic(prefer_literal=True)
+def from_bits(_: Any, word: Any, lanes: Any) -> Typed:
+    """The lowest bits of an integer as a mask of so many lanes."""
+    mask = VectorType(types.boolean, lanes.literal_value)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return _same_bits(context, builder, signature, [builder.trunc(values[0], ir.IntType(mask.lanes))])
+
+    return mask(types.int64, lanes), emit
+
+
+@intrinsic
+def to_bits(_: Any, mask: Any) -> Typed:
+    """A mask of up to 64 lanes as the bits of an integer."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Typed:
+    """`chosen` in the lanes of `mask`, else `otherwise`. One of the two may be a scalar."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.select(values[0], *_as_vectors(context, builder, signature.args[1:], values[1:]))
+
+    result: Any = _widest([chosen, otherwise])
+    return result(mask, chosen, otherwise), emit
+
+
+def _each_lane(name: str, vector: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        kind = values[0].type
+        overload = f"llvm.{name}.v{vector.lanes}{kind.element.intrinsic_name}"
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), overload)
+        return builder.call(function, values)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def count_lane_bits(_: Any, vector: Any) -> Typed:
+    return _each_lane("ctpop", vector)
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Typed:
+    return _each_lane("sqrt", vector)
+
+
+@intrinsic
+def add_pairs(_: Any, vector: Any) -> Typed:
+    """Integer lanes 0 + 1, 2 + 3 and so on. After a widening multiply, x86 does both in one step."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.add(*(_shuffle(builder, values[0], range(first, vector.lanes, 2)) for first in (0, 1)))
+
+    return VectorType(vector.dtype, vector.lanes // 2)(vector), emit
+
+
+def _reduction(combine: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value], vector: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        folded, half = values[0], vector.lanes // 2
+        while half:
+            low, high = (_shuffle(builder, folded, range(first, first + half)) for first in (0, half))
+            folded, half = combine(builder, low, high), half // 2
+        return builder.extract_element(folded, ir.IntType(32)(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Typed:
+    """The sum of a float vector's lanes, whose number is a power of two."""
+    return _reduction(lambda builder, low, high: builder.fadd(low, high), vector)
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Typed:
+    """The largest of a float vector's lanes, whose number is a power of two."""
+    return _reduction(lambda builder, *pair: builder.select(builder.fcmp_ordered(">", *pair), *pair), vector)
+
+
+@inline
+def argmax(vector: Vector) -> int:
+    """The first lane that holds the largest float."""
+    return lowest_bit(to_bits(~(largest(vector) > vector)))
+
+
+_LOG2_E = math.log2(math.e)
+_LN_2 = math.log(2)
+
+
+@inline
+def exp(vector: Vector) -> Vector:
+    """e to the power of float32 lanes, to 5 digits. Unlike libm's, it is the same everywhere."""
+    twos = minimum(maximum(vector * _LOG2_E, -100), 100)
+    biased = convert(twos + 127.5, np.int32)
+    rest = (twos - convert(biased - 127, np.float32)) * _LN_2
+    square = rest * rest
+    series = (1 + rest) + square * ((1 / 2 + rest * (1 / 6)) + square * (1 / 24 + rest * (1 / 120)))
+    return series * view(biased << 23, np.float32)
+
+
+@inline
+def softmax(logits: Vector, lanes: int) -> Vector:
+    """A softmax of 8 float32 lanes over those whose bit is set in `lanes`. Each of them gets above 0."""
+    included = from_bits(lanes, 8)
+    weights = where(included, exp(logits - largest(where(included, logits, -math.inf))), 0)
+    return weights / total(weights)
