@@ -1,0 +1,161 @@
+"""The model's input layer: summed embeddings and a squared ReLU.
+
+Plain torch defines it, and runs it on a GPU. On the CPU, kernels do the same many times faster.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
+
+from azlite.network.features import (
+    BLOCK,
+    CELLS,
+    FEATURES,
+    SLOTS,
+    factors,
+    feature,
+    folded_embedding,
+    mirror_slot,
+    pop_slot,
+)
+from azlite.network.shape import EMBEDDING_CAP
+from azlite.runtime.kernels import inline, kernel
+from azlite.runtime.vectors import (
+    Vector,
+    aligned_zeros,
+    load,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    to_bits,
+    where,
+    zeros,
+)
+
+
+class SparseLayer(nn.Module):
+    features: Tensor
+    factors_of: Tensor
+    first_features: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        slots = np.arange(SLOTS)
+        # The board has no eighth column, so its slots hold 0 and may point anywhere.
+        first_features = feature(np.stack([slots, mirror_slot(slots) % SLOTS]), 0)  # type: ignore[arg-type]
+        self.register_buffer("first_features", torch.tensor(first_features), persistent=False)
+        self.register_buffer("features", torch.tensor(factors().features), persistent=False)
+        self.register_buffer("factors_of", torch.tensor(factors().factors_of), persistent=False)
+        self.table = aligned_zeros((FEATURES, width // 2), np.float32)
+        self.table_gradient = aligned_zeros((FEATURES, width // 2), np.float32)
+
+    def forward(self, embeddings: Tensor, codes: Tensor) -> Tensor:
+        layer = self.in_kernels if embeddings.is_cpu else self.in_torch
+        return layer(embeddings, codes.flatten(0, -2)).unflatten(0, codes.shape[:-1])
+
+    def in_torch(self, embeddings: Tensor, codes: Tensor) -> Tensor:
+        folded = embedding_bag(self.factors_of, embeddings, mode="sum")
+        table = folded.new_zeros(FEATURES, folded.shape[1]).index_copy(0, self.features, folded)
+        bags = (self.first_features + codes[:, None]).flatten(0, 1)
+        return embedding_bag(bags, table, mode="sum").view(len(codes), -1).clamp(0, EMBEDDING_CAP).square()
+
+    def in_kernels(self, embeddings: Tensor, codes: Tensor) -> Tensor:
+        return _Kernels.apply(embeddings, codes.numpy(), self)
+
+
+class _Kernels(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, embeddings: Tensor, codes: np.ndarray, layer: SparseLayer) -> Tensor:
+        outputs = embeddings.new_empty(len(codes), 2 * embeddings.shape[1])
+        _fold(embeddings.detach().numpy(), factors().features, factors().factors_of, layer.table)
+        _gather(layer.table, codes, outputs.numpy())
+        context.save_for_backward(embeddings, outputs)
+        context.codes, context.layer = codes, layer
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+        embeddings, outputs = context.saved_tensors
+        result, table = torch.zeros_like(embeddings), context.layer.table_gradient
+        _scatter(gradient.contiguous().numpy(), outputs.detach().numpy(), context.codes, table)
+        _unfold(table, factors().features, factors().factors_of, result.numpy())
+        return result, None, None
+
+
+@inline
+def _filled_slots(codes: np.ndarray, row: int) -> tuple[int, int]:
+    return to_bits(load(codes, row * SLOTS, CELLS) != 0), to_bits(
+        load(codes, row * SLOTS + CELLS, CELLS) != 0
+    )
+
+
+@inline
+def _add_to(array: np.ndarray, start: int, vector: Vector) -> None:
+    store(array, start, load(array, start, BLOCK) + vector)
+
+
+@inline
+def _squared_relu(summed: Vector) -> Vector:
+    clamped = minimum(maximum(summed, 0), EMBEDDING_CAP)
+    return clamped * clamped
+
+
+@inline
+def _through_squared_relu(gradient: np.ndarray, outputs: np.ndarray, start: int) -> Vector:
+    squares = load(outputs, start, BLOCK)
+    return where(squares == EMBEDDING_CAP**2, 0, 2 * sqrt(squares) * load(gradient, start, BLOCK))
+
+
+@kernel
+def _fold(embeddings: np.ndarray, features: np.ndarray, factors_of: np.ndarray, table: np.ndarray) -> None:
+    half = table.shape[1]
+    for index in range(len(features)):
+        for start in range(0, half, BLOCK):
+            store(
+                table, features[index] * half + start, folded_embedding(embeddings, factors_of[index], start)
+            )
+
+
+@kernel
+def _gather(table: np.ndarray, codes: np.ndarray, outputs: np.ndarray) -> None:
+    half = table.shape[1]
+    for start in range(0, half, BLOCK):
+        for row in range(len(codes)):
+            left = right = zeros(BLOCK, np.float32)
+            column_slots, row_slots = _filled_slots(codes, row)
+            while column_slots | row_slots:
+                slot, column_slots, row_slots = pop_slot(column_slots, row_slots)
+                left += load(table, feature(slot, codes[row, slot]) * half + start, BLOCK)
+                right += load(table, feature(mirror_slot(slot), codes[row, slot]) * half + start, BLOCK)
+            store(outputs, 2 * row * half + start, _squared_relu(left))
+            store(outputs, (2 * row + 1) * half + start, _squared_relu(right))
+
+
+@kernel
+def _scatter(gradient: np.ndarray, outputs: np.ndarray, codes: np.ndarray, table: np.ndarray) -> None:
+    half = table.shape[1]
+    for start in range(0, half, BLOCK):
+        for row in range(len(codes)):
+            left = _through_squared_relu(gradient, outputs, 2 * row * half + start)
+            right = _through_squared_relu(gradient, outputs, (2 * row + 1) * half + start)
+            column_slots, row_slots = _filled_slots(codes, row)
+            while column_slots | row_slots:
+                slot, column_slots, row_slots = pop_slot(column_slots, row_slots)
+                _add_to(table, feature(slot, codes[row, slot]) * half + start, left)
+                _add_to(table, feature(mirror_slot(slot), codes[row, slot]) * half + start, right)
+
+
+@kernel
+def _unfold(table: np.ndarray, features: np.ndarray, factors_of: np.ndarray, gradient: np.ndarray) -> None:
+    """Hand each feature's gradient to its factors, and clear `table` for the next batch."""
+    half = table.shape[1]
+    for index in range(len(features)):
+        for start in range(0, half, BLOCK):
+            share = load(table, features[index] * half + start, BLOCK)
+            store(table, features[index] * half + start, zeros(BLOCK, np.float32))
+            for which in range(4):
+                _add_to(gradient, factors_of[index, which] * half + start, share)
