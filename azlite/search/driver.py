@@ -1,0 +1,102 @@
+"""One whole search with a compiled guide, and what it found at the root."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_position
+from azlite.drop7.luck import WORD, derive_key
+from azlite.runtime.kernels import inline, kernel
+from azlite.runtime.vectors import argmax, largest, load, softmax, store, where
+from azlite.search.guide import Guide
+from azlite.search.puct import Plan, back_up, descend, plant
+from azlite.search.tree import ROOT, Tree, board_limit
+
+# A column needs this share of the top visits to be played: a rarely visited value is unreliable.
+_TRUSTED_SHARE = 0.25
+
+FINDINGS = [
+    ("column", "u1"),  # The column that the search would play.
+    ("evaluations", "<i4"),
+    ("estimate", "<f4"),  # The guide's own value of the position, before any search.
+    ("visits", "<i4", SIZE),
+    ("values", "<f4", SIZE),  # In the guide's unit. NaN for a full column.
+]
+
+
+@inline
+def search(
+    tree: Tree, guide: Guide, plan: Plan, position: Position, evaluations: int, seed: int, noise: float
+) -> bool:
+    """Grow the tree from the position's canonical form. Returns whether that is its reflection."""
+    board, mirrored = canonical(position.board)
+    key = derive_key(seed, 8 * position.rise + position.next_disc)
+    key = derive_key(
+        derive_key(derive_key(derive_key(key, board.ones), board.twos), board.fours), board.covered
+    )
+    plant(tree, Position(board, position.next_disc, position.rise), key)
+    progress = tree.progress[0]
+    while True:
+        descend(tree, guide, plan)
+        progress["evaluations"] += guide.evaluate(tree.boards, progress["first_new"], progress["boards"])
+        back_up(tree, plan)
+        if progress["visits"] == 1:
+            _set_root_prior(tree.decisions[ROOT], plan, legal_columns(board), key, noise)
+        # Where every line ends the game, visits go on but evaluations do not.
+        spent = max(progress["evaluations"], progress["visits"])
+        if spent >= evaluations or progress["boards"] >= board_limit(evaluations):
+            return mirrored
+
+
+@inline
+def _set_root_prior(root: Any, plan: Plan, legal: int, key: int, noise: float) -> None:
+    """The root has opened every column, and their values are a better prior than any policy head."""
+    prior = softmax(load(root["values"], 0, 8) / plan.root_temperature, legal)
+    if noise > 0:
+        # Exponential draws, normalised, are a flat Dirichlet draw.
+        for column in range(SIZE):
+            uniform = ((derive_key(~key, column) & WORD) + 0.5) / (WORD + 1)
+            root["prior"][column] = math.log(-math.log(uniform))
+        prior = (1 - noise) * prior + noise * softmax(load(root["prior"], 0, 8), legal)
+    store(root["prior"], 0, prior)
+
+
+@inline
+def report(tree: Tree, mirrored: bool, findings: Any) -> None:
+    """Fill a record's `FINDINGS` fields, with columns as the caller sees them."""
+    root, progress = tree.decisions[ROOT], tree.progress[0]
+    visits = load(root["visits"], 0, 8)
+    best = argmax(where(_TRUSTED_SHARE * largest(visits) > visits, -math.inf, load(root["values"], 0, 8)))
+    findings["column"] = _oriented(best, mirrored)
+    findings["evaluations"] = progress["evaluations"]
+    findings["estimate"] = tree.boards[ROOT]["values"][progress["root_disc"]]
+    for column in range(SIZE):
+        theirs = _oriented(column, mirrored)
+        findings["visits"][theirs] = root["visits"][column]
+        findings["values"][theirs] = root["values"][column] if root["visits"][column] else math.nan
+
+
+@inline
+def _oriented(column: int, mirrored: bool) -> int:
+    return SIZE - 1 - column if mirrored else column
+
+
+ANALYSIS = np.dtype([*FINDINGS, ("prior", "<f4", SIZE), ("points", "<f4", SIZE)], align=True)
+
+
+@kernel
+def analyse_all(
+    tree: Tree,
+    guide: Guide,
+    plan: Plan,
+    positions: np.ndarray,
+    evaluations: int,
+    seed: int,
+    analyses: np.ndarray,
+) -> None:
+    for index in range(len(positions)):
+        mirrored = search(tree, guide, plan, load_position(positions[index]), evaluations, seed, 0.0)
+        report(tree, mirrored, analyses[index])
+        for column in range(SIZE):
+            analyses[index]["prior"][_oriented(column, mirrored)] = tree.decisions[ROOT]["prior"][column]

@@ -1,0 +1,30 @@
+"""How a search is run. Values are given in points, so the settings suit any guide."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from azlite.runtime.limits import MAX_EVALUATIONS
+from azlite.runtime.settings import Settings
+
+
+class SearchTuning(Settings):
+    sharpness: float = Field(1.0, gt=0, le=100)
+    """What the policy head's logits are multiplied by."""
+    exploration: float = Field(200_000, ge=0, le=1e9)
+    """The PUCT constant, in points."""
+    unopened_penalty: float = Field(10_000, ge=0, le=1e9)
+    """How many points worse than its best sibling a column is assumed to be until it is opened."""
+    root_temperature: float = Field(14_000, ge=1, le=1e9)
+    """The temperature, in points, of the softmax that makes the root's prior from its first values."""
+    first_columns: int = Field(2, ge=1, le=7)
+    """How many of its likeliest columns a new decision node opens at once."""
+
+
+class SearchSettings(SearchTuning):
+    evaluations: int = Field(2000, ge=1, le=MAX_EVALUATIONS)
+    """Guide evaluations allowed a move. The root is always evaluated in full."""
+    prior: Literal["learned", "probe", "uniform"] = "learned"
+    """Where a network-guided search takes its prior from, below the root."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """The player's own seed. With the position, it fixes the luck that the search imagines."""
