@@ -1,0 +1,41 @@
+"""How self-play spends its search, and how it explores."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from azlite.runtime.limits import MAX_EVALUATIONS
+from azlite.runtime.settings import Settings
+
+Budget = Annotated[int, Field(ge=1, le=MAX_EVALUATIONS)]
+Weight = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class SelfPlaySettings(Settings):
+    budgets: tuple[Budget, ...] = Field((1, 200), min_length=1, max_length=8)
+    """The search budgets, in evaluations, that each move draws one of. 1 opens the root and stops."""
+    first_mix: tuple[Weight, ...] = (1.0, 0.0)
+    """How often each budget is drawn when a run begins, as weights."""
+    last_mix: tuple[Weight, ...] = (0.93, 0.07)
+    """The same when it ends. The mix moves evenly from the first to the last."""
+    root_noise: float = Field(0.25, ge=0, le=1)
+    """The share of the root's prior that is replaced by Dirichlet noise."""
+    temperature: float = Field(0.0, ge=0, le=10)
+    """Columns are played in proportion to the policy target to the power 1 / this. 0 plays the best."""
+    second_best: float = Field(0.1, ge=0, le=1)
+    """The share of moves on which the column with the second-best value is played instead."""
+
+    @model_validator(mode="after")
+    def _mixes_fit_budgets(self) -> Self:
+        for name in "first_mix", "last_mix":
+            if len(getattr(self, name)) != len(self.budgets) or not any(getattr(self, name)):
+                raise ValueError(
+                    f"{name} needs a weight for each of the {len(self.budgets)} budgets, not all 0"
+                )
+        return self
+
+    def mix(self, progress: float) -> np.ndarray:
+        """Each budget's chance, at a point from 0 to 1 of the run."""
+        first, last = np.array(self.first_mix), np.array(self.last_mix)
+        return (1 - progress) * first / first.sum() + progress * last / last.sum()

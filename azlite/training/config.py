@@ -1,0 +1,141 @@
+"""The settings of a training run. `docs/configs.md` is written from their help."""
+
+import tomllib
+from collections.abc import Iterable
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from azlite.network.shape import MAX_WIDTH, WIDTH_STEP
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.paths import CONFIGS
+from azlite.runtime.settings import Settings, find_toml, read_toml
+from azlite.search.settings import SearchTuning
+from azlite.selfplay.settings import SelfPlaySettings
+
+# A killed run loses the round in progress, so a round must not take long.
+MAX_ROUND_EVALUATIONS = 50_000_000
+
+
+class Budget(Settings):
+    minutes: float | None = Field(None, gt=0, le=1e6)
+    """Train for this long, compilation aside."""
+    moves: int | None = Field(None, ge=1, le=10**13)
+    """Or train on this many moves, which makes the run repeatable bit for bit."""
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> Self:
+        if (self.minutes is None) == (self.moves is None):
+            raise ValueError("give either minutes or moves")
+        return self
+
+
+class NetworkSettings(Settings):
+    width: int = Field(128, ge=WIDTH_STEP, le=MAX_WIDTH, multiple_of=WIDTH_STEP)
+    """The size of the accumulator. Wider is slower, and stronger once there is enough data."""
+    init: str | None = None
+    """A network to start from, which also sets the width: a file, a run's folder, champion or latest."""
+
+
+class RoundSettings(Settings):
+    streams: int = Field(16, ge=1, le=4096)
+    """Games in progress at once. At most this many workers can play."""
+    moves: int = Field(2000, ge=1, le=100_000)
+    """Moves that each stream plays before it is handed a newer network."""
+
+
+class FitSettings(Settings):
+    batch: int = Field(4000, ge=5, le=200_000, multiple_of=5)
+    """Positions in one step of the optimiser: a fifth for each count of drops to the rise."""
+    reuse: float = Field(1.4, gt=0, le=1000)
+    """How many times a position is trained on, on average."""
+    learning_rate: float = Field(0.003, gt=0, le=1)
+    """AdamW's learning rate at its peak. It falls evenly to zero."""
+    weight_decay: float = Field(0.1, ge=0, le=10)
+    """AdamW's weight decay."""
+    policy_weight: float = Field(0.0003, ge=0, le=100)
+    """The weight of the policy loss, beside 1 for each value loss."""
+    trace_decay: float = Field(0.45, ge=0, le=1)
+    """λ of the value target: 0 trusts this move's search alone, and 1 follows the game to its end."""
+    window: int = Field(1_000_000, ge=1000, le=10**9)
+    """Batches are drawn from the newest eighth of all positions, and from at most this many."""
+
+
+class DataSettings(Settings):
+    files: tuple[str, ...] = ()
+    """Self-play files to learn from instead of playing."""
+    passes: float = Field(4.0, gt=0, le=1e6)
+    """Stop once this many times the files' moves have been drawn, if the budget lasts that long."""
+
+
+class ValidationSettings(Settings):
+    games: int = Field(256, ge=2, le=256)
+    """Games on the fixed validation seeds."""
+    evaluations: int = Field(50, ge=1, le=10_000)
+    """Their search budget."""
+    times: int = Field(10, ge=1, le=1000)
+    """How many times they are played during the run, besides once at its start."""
+
+
+class Config(Settings):
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Fixes the first weights, the games and the batches."""
+    budget: Budget = Budget(minutes=5)
+    network: NetworkSettings = NetworkSettings()
+    selfplay: SelfPlaySettings = SelfPlaySettings()
+    search: SearchTuning = SearchTuning()
+    round: RoundSettings = RoundSettings()
+    fit: FitSettings = FitSettings()
+    data: DataSettings = DataSettings()
+    validation: ValidationSettings = ValidationSettings()
+
+    @model_validator(mode="after")
+    def _rounds_are_short(self) -> Self:
+        mean_budget = max(self.selfplay.mix(end) @ self.selfplay.budgets for end in (0, 1))
+        if self.round.streams * self.round.moves * mean_budget > MAX_ROUND_EVALUATIONS:
+            raise ValueError(
+                f"a round may take at most {MAX_ROUND_EVALUATIONS:,} evaluations: "
+                "lower round.moves, round.streams or selfplay.budgets"
+            )
+        return self
+
+    def flat(self) -> dict[str, Any]:
+        """Every field under the dotted name that `--set` takes."""
+        return flatten(self.model_dump(mode="json"))
+
+
+def flatten(values: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for name, value in values.items():
+        flat |= (
+            {f"{name}.{key}": inner for key, inner in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
+    return flat
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """Read KEY=VALUE. The value is TOML, or else plain text."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise AzliteError(f"--set takes KEY=VALUE, such as fit.batch=2000, not {text!r}.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return key.strip(), value
+
+
+def load_config(name: str = "default", changes: Iterable[tuple[str, Any]] = ()) -> Config:
+    """A shipped config or a file, with fields changed by their dotted names."""
+    path = find_toml("config", name, CONFIGS)
+    values = read_toml(path)
+    for key, value in changes:
+        section, dot, field = key.partition(".")
+        if not dot:
+            values[key] = value
+        else:
+            # The two kinds of budget exclude each other, so a new one replaces the old.
+            others = values.get(section) if section != "budget" else None
+            values[section] = {**(others if isinstance(others, dict) else {}), field: value}
+    return Config.checked(values, f"Config {name}")

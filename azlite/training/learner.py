@@ -1,0 +1,74 @@
+"""The model and its optimiser."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from azlite.network.model import Model
+from azlite.runtime.errors import AzliteError
+from azlite.training.config import FitSettings
+from azlite.training.loss import Losses, compute_losses
+from azlite.training.replay import Batch
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise AzliteError(
+            "--device cuda needs a CUDA GPU and a CUDA build of torch, and torch finds none here."
+        )
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """The moments of rare features decay into denormal floats, which some CPUs are very slow at."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+class Learner:
+    def __init__(self, width: int, settings: FitSettings, seed: int, device: torch.device) -> None:
+        self.settings = settings
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            self.model = Model(width).to(device)
+        self.optimiser = torch.optim.AdamW(
+            self.model.parameters(), betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
+        )
+
+    def step(self, batch: Batch, learning_rate: float) -> Losses:
+        losses = compute_losses(self.model, batch)
+        total = losses.total(self.settings.policy_weight)
+        if not math.isfinite(total.item()):
+            raise AzliteError("The loss is not a finite number. A lower fit.learning_rate may help.")
+        self.optimiser.zero_grad()
+        total.backward()
+        self.optimiser.param_groups[0]["lr"] = learning_rate
+        self.optimiser.step()
+        return losses
+
+    def state(self) -> dict[str, np.ndarray]:
+        arrays = {f"model/{name}": array for name, array in self.model.export().items()}
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            arrays |= {
+                f"optimiser/{index}/{name}": tensor.numpy(force=True) for name, tensor in moments.items()
+            }
+        return arrays
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.model.adopt(under("model/", arrays))
+        moments: dict[int, dict[str, torch.Tensor]] = {}
+        for key, array in under("optimiser/", arrays).items():
+            index, name = key.split("/")
+            moments.setdefault(int(index), {})[name] = torch.tensor(array)
+        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+
+
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
