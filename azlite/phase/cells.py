@@ -1,0 +1,75 @@
+"""Loops over the cells of a plane, and the lines through a cell."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from azlite.drop7.board import BOTTOM_ROW, FIRST_COLUMN, SIZE, _reflect_plane
+from azlite.runtime.bits import highest_bit, lowest_bit
+from azlite.runtime.kernels import inline
+
+
+def each_bit(word: int) -> Iterator[int]:
+    """The indices of the set bits, lowest first. In a kernel this costs two instructions a bit."""
+    return (bit for bit in range(64) if word >> bit & 1)
+
+
+class _BitIterator(types.SimpleIteratorType):
+    """A pointer to the bits that are still to come."""
+
+
+_BIT_ITERATOR = _BitIterator("bit_iterator", types.int64)
+type_callable(each_bit)(lambda context: lambda word: _BIT_ITERATOR)
+register_model(_BitIterator)(lambda manager, _: models.PointerModel(manager, types.CPointer(types.int64)))
+
+
+@lower_builtin(each_bit, types.int64)
+def _start_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return cgutils.alloca_once_value(builder, arguments[0])
+
+
+@lower_builtin("iternext", _BitIterator)
+@iternext_impl(RefType.UNTRACKED)
+def _next_bit(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
+    word = builder.load(arguments[0])
+    result.set_valid(builder.icmp_unsigned("!=", word, word.type(0)))
+    result.yield_(builder.cttz(word, cgutils.false_bit))
+    builder.store(builder.and_(word, builder.sub(word, word.type(1))), arguments[0])
+
+
+@inline
+def reading_order(cells: int) -> int:
+    """The plane with its bits moved into reading order. `cell_read` names their cells again.
+
+    The last bit of a sum of doubles depends on the order of its terms, and this is the agreed one.
+    """
+    # Three swaps of ever larger blocks make each row a byte. Reversing the bytes puts the top row first.
+    for distance, block in ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0x00000000F0F0F0F0)):
+        swapped = (cells ^ cells >> distance) & block
+        cells ^= swapped | swapped << distance
+    return _reflect_plane(cells)
+
+
+@inline
+def cell_read(place: int) -> int:
+    """The cell that a bit of `reading_order` stands for."""
+    return 8 * (place & 7) + (SIZE - 1 - (place >> 3) & 7)
+
+
+@inline
+def column_through(cell: int) -> int:
+    return FIRST_COLUMN << (cell & 0x38)
+
+
+@inline
+def run_through(discs: int, cell: int) -> int:
+    """The row run that holds `cell`, or would if a disc were there."""
+    row = BOTTOM_ROW << (cell & 7)
+    gaps = (row | 1 << 8 * SIZE) & ~discs & ~(1 << cell)
+    right = lowest_bit(gaps & -(1 << cell))
+    left = highest_bit((gaps & (1 << cell) - 1) << 1 | 1)
+    return row & (1 << right) - (1 << left)

@@ -1,0 +1,72 @@
+"""What the phase policy and the frozen search share: luck that is a function of the position."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from azlite.drop7.board import POSITION, SIZE, Position, digit_at
+from azlite.drop7.luck import K1, K2, REVEAL_DOMAIN, WORD, mix32
+from azlite.drop7.notation import are_playable
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.kernels import inline, methods
+
+DISC_DOMAIN, POLICY_DOMAIN = 0x44495343, 0xD7075EED
+_FNV_START, _FNV_PRIME = 0x811C9DC5, 0x01000193
+
+
+@inline
+def position_hash(position: Position) -> int:
+    """32-bit FNV-1a of the digits and the next disc, with the drops to the rise mixed in last."""
+    word = _FNV_START
+    for row in range(SIZE - 1, -1, -1):
+        for column in range(SIZE):
+            word = (word ^ digit_at(position.board, 8 * column + row) + 1) * _FNV_PRIME & WORD
+    return (word ^ position.next_disc) * _FNV_PRIME & WORD ^ position.rise
+
+
+@inline
+def sampling_key(position: Position, depth: int) -> int:
+    """What fixes the samples of a position that has `depth` moves left to search."""
+    return mix32(position_hash(position) ^ POLICY_DOMAIN ^ (depth + 1) * K2)
+
+
+@inline
+def _stratified_draw(luck: "SampledLuck", domain: int, draw: int) -> int:
+    key, sample, samples = luck
+    word = mix32(key ^ domain ^ (draw + 1) * K2)
+    stratum = (sample + word) % samples
+    return 1 + (SIZE * (stratum << 32 | mix32(word ^ (sample + 1) * K1)) >> 32) // samples
+
+
+@methods
+class SampledLuck(NamedTuple):
+    """One of a position's samples. For each draw, they fall in different parts of the range 1 to 7."""
+
+    key: int
+    sample: int
+    samples: int
+
+    def reveal(self, draw: int, cell: int, covered: int) -> int:
+        return _stratified_draw(self, REVEAL_DOMAIN, draw)
+
+    def following_disc(self) -> int:
+        return _stratified_draw(self, DISC_DOMAIN, 0)
+
+
+@inline
+def table_slot(position: Position, slots: int) -> int:
+    """Where a table of positions keeps this one. `slots` is a power of two."""
+    ones, twos, fours, covered = position.board
+    word = ones * 0x1F3D5B79A7C15 + twos * 0x2545F4914F6CDD1D + fours * 0x5851F42D4C957F2D
+    word += covered * 0x14057B7EF767814F + 8 * position.rise + position.next_disc
+    return (word ^ word >> 32) * 0x2545F4914F6CDD1D >> 40 & slots - 1
+
+
+def checked_positions(positions: np.ndarray) -> np.ndarray:
+    """The positions as kernels take them, or an error. A kernel would trust anything."""
+    if not isinstance(positions, np.ndarray) or positions.dtype != POSITION or positions.ndim != 1:
+        raise AzliteError("Positions must be a one-dimensional array of POSITION records.")
+    playable = are_playable(positions)
+    if not playable.all():
+        raise AzliteError(f"Position {playable.argmin()} is not one in which a move can be played.")
+    return np.require(positions, requirements=("C", "ALIGNED", "WRITEABLE"))
