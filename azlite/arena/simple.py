@@ -1,0 +1,44 @@
+"""The two players that do not look ahead."""
+
+import numpy as np
+
+from azlite.arena.player import Choices
+from azlite.drop7.board import CENTRE_ORDER, TOP_ROW, is_legal, load_position, occupied
+from azlite.drop7.luck import derive_key
+from azlite.runtime.bits import count_bits, lowest_bit
+from azlite.runtime.kernels import kernel
+
+
+def choose_at_random(positions: np.ndarray, seed: int) -> Choices:
+    columns = np.empty(len(positions), np.int64)
+    _random_columns(positions, seed, columns)
+    return Choices(columns)
+
+
+def choose_centre_first(positions: np.ndarray) -> Choices:
+    columns = np.empty(len(positions), np.int64)
+    _central_columns(positions, columns)
+    return Choices(columns)
+
+
+@kernel
+def _random_columns(positions: np.ndarray, seed: int, columns: np.ndarray) -> None:
+    for index in range(len(positions)):
+        board, next_disc, rise = load_position(positions[index])
+        key = derive_key(seed, 8 * rise + next_disc)
+        for plane in board:
+            key = derive_key(key, plane)
+        free_tops = TOP_ROW & ~occupied(board)
+        for _ in range(count_bits(free_tops) * (key >> 31) >> 32):
+            free_tops &= free_tops - 1
+        columns[index] = lowest_bit(free_tops) >> 3
+
+
+@kernel
+def _central_columns(positions: np.ndarray, columns: np.ndarray) -> None:
+    for index in range(len(positions)):
+        board = load_position(positions[index]).board
+        for column in CENTRE_ORDER:
+            if is_legal(board, column):
+                columns[index] = column
+                break
