@@ -11,21 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from azlite.drop7.board import SIZE, Board
-from azlite.network.features import BLOCK, CELLS, FEATURES, SLOTS, encode, feature, mirror_slot, pop_slot
-from azlite.network.shape import EMBEDDING_CAP, HIDDEN, HIDDEN_CAP, VALUES
+from azlite.network.features import BLOCK, CELLS, FEATURES, SLOTS, encode, feature, pop_slot
+from azlite.network.shape import EMBEDDING_CAP, HIDDEN, HIDDEN_CAP, VALUES, WIDTH_STEP
 from azlite.runtime.bits import count_bits
 from azlite.runtime.kernels import inline
 from azlite.runtime.vectors import (
     Vector,
-    add_pairs,
     aligned_zeros,
     convert,
     exp,
     load,
     maximum,
     minimum,
+    multiply_pairs,
     store,
-    tile,
     to_bits,
     view,
     zeros,
@@ -33,27 +32,27 @@ from azlite.runtime.vectors import (
 
 EMBEDDING_UNIT = 1024
 ACTIVATION_UNIT = 1024
-GROUP = 8
-"""Inputs that a layer multiplies at a time. Its weights lie in order of group, output, input."""
-
-_GROUP_WEIGHTS = GROUP * HIDDEN
-_PAIR_SUMS = _GROUP_WEIGHTS // 2
+_PAIR_WEIGHTS = 2 * HIDDEN
 _EMBEDDING_LIMIT = int(EMBEDDING_CAP * EMBEDDING_UNIT) - 1
 _ACTIVATION_LIMIT = int(HIDDEN_CAP * ACTIVATION_UNIT) - 1
 
-# What depends on the drops to the rise, apart from the first layer's weights. An axis of 2 is the
-# sum and the difference, and a policy's 7 columns are padded to 8.
+# One of these for each count of drops to the rise. A layer's integer weights lie in order of
+# input pair, output, input, and come with a `scale` for each output. An axis of 2 is the sum and
+# the difference, and a policy's 7 columns are padded to 8.
 HEAD = np.dtype(
     [
+        ("first_scale", "<f4", (2, HIDDEN)),
+        ("first_bias", "<f4", HIDDEN),
         ("second", "<i2", (2, HIDDEN * HIDDEN)),
-        ("scale", "<f4", (2, 2, HIDDEN)),
-        ("bias", "<f4", (2, HIDDEN)),
-        ("policy", "<f4", (SIZE, 2, HIDDEN, 8)),
-        ("values", "<f4", (HIDDEN, VALUES)),
-        ("policy_bias", "<f4", (SIZE, 8)),
+        ("second_scale", "<f4", (2, HIDDEN)),
+        ("second_bias", "<f4", HIDDEN),
+        ("values", "<i2", HIDDEN * VALUES),
+        ("values_scale", "<f4", VALUES),
         ("values_bias", "<f4", VALUES),
-    ],
-    align=True,
+        ("policy", "<i2", (SIZE, 2, HIDDEN * 8)),
+        ("policy_scale", "<f4", (SIZE, 2, 8)),
+        ("policy_bias", "<f4", (8, 8)),
+    ]
 )
 SUMMARY = 2 * HIDDEN
 """The length of a board's last hidden layer, from which its values and policies are read."""
@@ -89,7 +88,7 @@ def new_evaluator(weights: CompiledWeights) -> Evaluator:
 
 @inline
 def _embedding(table: np.ndarray, block: int, slot: int, code: int) -> Vector:
-    return load(table, (block * FEATURES + feature(slot, code)) * BLOCK, BLOCK)
+    return load(table, (block * FEATURES + feature(slot, code)) * WIDTH_STEP, WIDTH_STEP)
 
 
 @inline
@@ -110,24 +109,23 @@ def embed(evaluator: Evaluator, board: Board, rise: int) -> None:
     from_scratch = count_bits(changed[0]) + count_bits(changed[1]) > count_bits(present[0])
 
     for block in range(len(table)):
-        start = 2 * BLOCK * block
+        start = WIDTH_STEP * block
         if from_scratch:
-            left = right = zeros(BLOCK, np.int16)
+            summed = zeros(WIDTH_STEP, np.int16)
             column_slots, row_slots = present
             while column_slots | row_slots:
                 slot, column_slots, row_slots = pop_slot(column_slots, row_slots)
-                left += _embedding(table, block, slot, codes[SLOTS + slot])
-                right += _embedding(table, block, mirror_slot(slot), codes[SLOTS + slot])
+                summed += _embedding(table, block, slot, codes[SLOTS + slot])
         else:
-            left, right = load(accumulator, start, BLOCK), load(accumulator, start + BLOCK, BLOCK)
+            summed = load(accumulator, start, WIDTH_STEP)
             column_slots, row_slots = changed
             while column_slots | row_slots:
                 slot, column_slots, row_slots = pop_slot(column_slots, row_slots)
-                old, new, opposite = codes[slot], codes[SLOTS + slot], mirror_slot(slot)
-                left += _embedding(table, block, slot, new) - _embedding(table, block, slot, old)
-                right += _embedding(table, block, opposite, new) - _embedding(table, block, opposite, old)
-        store(accumulator, start, left)
-        store(accumulator, start + BLOCK, right)
+                summed += _embedding(table, block, slot, codes[SLOTS + slot]) - _embedding(
+                    table, block, slot, codes[slot]
+                )
+        store(accumulator, start, summed)
+        left, right = load(accumulator, start, BLOCK), load(accumulator, start + BLOCK, BLOCK)
         left, right = _squared_relu(left), _squared_relu(right)
         store(evaluator.activations, start, left + right)
         store(evaluator.activations, start + BLOCK, left - right)
@@ -136,22 +134,18 @@ def embed(evaluator: Evaluator, board: Board, rise: int) -> None:
 
 
 @inline
-def _products(inputs: np.ndarray, start: int, weights: np.ndarray, first_weight: int) -> Vector:
-    """One group of inputs times their weights, as four partial sums for each output."""
-    repeated = convert(tile(load(inputs, start, GROUP), HIDDEN), np.int32)
-    return add_pairs(
-        repeated * convert(load(weights, first_weight + start * HIDDEN, _GROUP_WEIGHTS), np.int32)
-    )
+def _hidden_products(inputs: np.ndarray, start: int, weights: np.ndarray, first_weight: int) -> Vector:
+    """Inputs `start` and `start + 1` times their weights, for the units of half a hidden layer."""
+    return multiply_pairs(load(inputs, start, 2), load(weights, first_weight + start * HIDDEN, _PAIR_WEIGHTS))
 
 
 @inline
-def _activate(head: np.ndarray, layer: int, sums: Vector, differences: Vector, summary: np.ndarray) -> None:
-    """From a mirrored layer's partial sums to the sum and difference of its two output halves."""
-    even = convert(add_pairs(add_pairs(sums)), np.float32) * load(head["scale"], 2 * layer * HIDDEN, HIDDEN)
-    odd = convert(add_pairs(add_pairs(differences)), np.float32) * load(
-        head["scale"], (2 * layer + 1) * HIDDEN, HIDDEN
-    )
-    even += load(head["bias"], layer * HIDDEN, HIDDEN)
+def _activate(
+    sums: Vector, differences: Vector, scale: np.ndarray, bias: np.ndarray, summary: np.ndarray
+) -> None:
+    """Finish a mirrored layer, and store the sum and difference of its two halves."""
+    even = convert(sums, np.float32) * load(scale, 0, HIDDEN) + load(bias, 0, HIDDEN)
+    odd = convert(differences, np.float32) * load(scale, HIDDEN, HIDDEN)
     left = minimum(maximum(even + odd, 0), _ACTIVATION_LIMIT)
     right = minimum(maximum(even - odd, 0), _ACTIVATION_LIMIT)
     store(summary, 0, convert(convert(left + right, np.int32), np.int16))
@@ -160,38 +154,49 @@ def _activate(head: np.ndarray, layer: int, sums: Vector, differences: Vector, s
 
 @inline
 def first_layer(evaluator: Evaluator, rise: int, summary: np.ndarray) -> None:
-    """Run the board last embedded through the first layer, into the start of `summary`."""
-    inputs, weights = evaluator.activations, evaluator.weights.first
+    """Run the board last embedded through the first layer, into `summary`."""
+    inputs, weights, head = evaluator.activations, evaluator.weights.first, evaluator.weights.heads[rise - 1]
     first_weight = (rise - 1) * len(inputs) * HIDDEN
-    sums = differences = zeros(_PAIR_SUMS, np.int32)
+    # Two running totals each, so that one multiply need not wait for the last.
+    sums = more_sums = differences = more_differences = zeros(HIDDEN, np.int32)
     for block in range(len(evaluator.weights.table)):
-        for group in range(BLOCK // GROUP):
-            start = 2 * BLOCK * block + GROUP * group
-            sums += _products(inputs, start, weights, first_weight)
-            differences += _products(inputs, start + BLOCK, weights, first_weight)
-    _activate(evaluator.weights.heads[rise - 1], 0, sums, differences, summary)
+        for group in range(BLOCK // 4):
+            start = 2 * BLOCK * block + 4 * group
+            sums += _hidden_products(inputs, start, weights, first_weight)
+            more_sums += _hidden_products(inputs, start + 2, weights, first_weight)
+            differences += _hidden_products(inputs, start + BLOCK, weights, first_weight)
+            more_differences += _hidden_products(inputs, start + BLOCK + 2, weights, first_weight)
+    _activate(
+        sums + more_sums, differences + more_differences, head["first_scale"], head["first_bias"], summary
+    )
 
 
 @inline
-def _read_out(summary: np.ndarray, start: int, weights: np.ndarray, first_weight: int) -> Vector:
+def _read_out(summary: np.ndarray, start: int, weights: np.ndarray, scale: np.ndarray) -> Vector:
     """Half a summary times a matrix of 8 outputs."""
-    even = odd = zeros(8, np.float32)
-    for unit in range(0, HIDDEN, 2):
-        even += summary[start + unit] * load(weights, first_weight + 8 * unit, 8)
-        odd += summary[start + unit + 1] * load(weights, first_weight + 8 * unit + 8, 8)
-    return even + odd
+    products = zeros(8, np.int32)
+    for pair in range(HIDDEN // 2):
+        products += multiply_pairs(load(summary, start + 2 * pair, 2), load(weights, 16 * pair, 16))
+    return convert(products, np.float32) * load(scale, 0, 8)
 
 
 @inline
-def later_layers(evaluator: Evaluator, rise: int, summary: np.ndarray) -> Vector:
-    """Finish the `summary` that `first_layer` began. Returns the board's 8 values."""
+def second_layer(evaluator: Evaluator, rise: int, summary: np.ndarray) -> None:
+    """Replace the first layer's outputs in `summary` with the second's."""
     head = evaluator.weights.heads[rise - 1]
-    sums = differences = zeros(_PAIR_SUMS, np.int32)
-    for group in range(HIDDEN // GROUP):
-        sums += _products(summary, GROUP * group, head["second"], 0)
-        differences += _products(summary, GROUP * group + HIDDEN, head["second"], 0)
-    _activate(head, 1, sums, differences, summary)
-    logits = _read_out(summary, 0, head["values"], 0) + load(head["values_bias"], 0, VALUES)
+    sums = differences = zeros(HIDDEN, np.int32)
+    for pair in range(HIDDEN // 2):
+        sums += _hidden_products(summary, 2 * pair, head["second"], 0)
+        differences += _hidden_products(summary, 2 * pair + HIDDEN, head["second"], 0)
+    _activate(sums, differences, head["second_scale"], head["second_bias"], summary)
+
+
+@inline
+def read_values(evaluator: Evaluator, rise: int, summary: np.ndarray) -> Vector:
+    head = evaluator.weights.heads[rise - 1]
+    logits = _read_out(summary, 0, head["values"], head["values_scale"]) + load(
+        head["values_bias"], 0, VALUES
+    )
     return 1 / (1 + exp(0 - logits))
 
 
@@ -203,14 +208,17 @@ def board_values(evaluator: Evaluator, board: Board, rise: int, summary: np.ndar
     """
     embed(evaluator, board, rise)
     first_layer(evaluator, rise, summary)
-    return later_layers(evaluator, rise, summary)
+    second_layer(evaluator, rise, summary)
+    return read_values(evaluator, rise, summary)
 
 
 @inline
 def policy_logits(evaluator: Evaluator, rise: int, next_disc: int, summary: np.ndarray) -> Vector:
     """A logit for each column, legal or not, and one lane of padding."""
     head = evaluator.weights.heads[rise - 1]
-    first_weight = (next_disc - 1) * SUMMARY * 8
-    symmetric = _read_out(summary, 0, head["policy"], first_weight)
-    antisymmetric = _read_out(summary, HIDDEN, head["policy"], first_weight + HIDDEN * 8)
-    return symmetric + antisymmetric + load(head["policy_bias"], (next_disc - 1) * 8, 8)
+    weights, scale = head["policy"][next_disc - 1], head["policy_scale"][next_disc - 1]
+    symmetric, antisymmetric = (
+        _read_out(summary, 0, weights[0], scale[0]),
+        _read_out(summary, HIDDEN, weights[1], scale[1]),
+    )
+    return symmetric + antisymmetric + load(head["policy_bias"], 8 * (next_disc - 1), 8)

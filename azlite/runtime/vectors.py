@@ -189,16 +189,6 @@ def zeros(_: Any, lanes: Any, dtype: Any) -> Typed:
     return vector(lanes, dtype), lambda context, builder, signature, values: context.get_constant_null(vector)
 
 
-@intrinsic(prefer_literal=True)
-def tile(_: Any, vector: Any, times: Any) -> Typed:
-    """The vector repeated end to end."""
-    lanes = list(range(vector.lanes)) * times.literal_value
-    result = VectorType(vector.dtype, len(lanes))
-    return result(vector, times), lambda context, builder, signature, values: _shuffle(
-        builder, values[0], lanes
-    )
-
-
 @intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Typed:
     """Each lane cast to another type, as `astype` does."""
@@ -279,13 +269,20 @@ def sqrt(_: Any, vector: Any) -> Typed:
 
 
 @intrinsic
-def add_pairs(_: Any, vector: Any) -> Typed:
-    """Integer lanes 0 + 1, 2 + 3 and so on. After a widening multiply, x86 does both in one step."""
+def multiply_pairs(_: Any, pair: Any, weights: Any) -> Typed:
+    """The 32-bit dot product of two 16-bit lanes with each two of `weights`. On x86 it is one step."""
+    lanes = weights.lanes
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return builder.add(*(_shuffle(builder, values[0], range(first, vector.lanes, 2)) for first in (0, 1)))
+        wide = ir.VectorType(ir.IntType(32), lanes)
+        repeated = _shuffle(
+            builder, builder.bitcast(values[0], ir.VectorType(wide.element, 1)), [0] * (lanes // 2)
+        )
+        repeated = builder.bitcast(repeated, values[1].type)
+        products = builder.mul(builder.sext(repeated, wide), builder.sext(values[1], wide))
+        return builder.add(*(_shuffle(builder, products, range(first, lanes, 2)) for first in (0, 1)))
 
-    return VectorType(vector.dtype, vector.lanes // 2)(vector), emit
+    return VectorType(types.int32, lanes // 2)(pair, weights), emit
 
 
 def _reduction(combine: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value], vector: Any) -> Typed:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from azlite.drop7.board import legal_columns, load_board
-from azlite.network.evaluator import Evaluator, embed, first_layer, later_layers, policy_logits
+from azlite.network.evaluator import Evaluator, embed, first_layer, policy_logits, read_values, second_layer
 from azlite.network.shape import DISCOUNT, POINTS_PER_MOVE
 from azlite.runtime.kernels import methods
 from azlite.runtime.vectors import softmax, store
@@ -39,7 +39,8 @@ class NetworkGuide(NamedTuple):
         for node in range(first, stop):
             rise = int(boards[node]["rise"])
             if rise:
-                store(boards[node]["values"], 0, later_layers(self.evaluator, rise, self.summaries[node]))
+                second_layer(self.evaluator, rise, self.summaries[node])
+                store(boards[node]["values"], 0, read_values(self.evaluator, rise, self.summaries[node]))
                 evaluations += 1
         return evaluations
 
