@@ -1,8 +1,12 @@
 """What all commands share: error handling, signals and common options."""
 
+import shlex
+import shutil
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -97,3 +101,16 @@ def compile_notice() -> Iterator[None]:
 
     with event.install_listener("numba:compile", Notice()):
         yield
+
+
+def python_command() -> str:
+    """How to start this same Python from the user's shell, where its environment may not be active."""
+    return "python" if shutil.which("python") == sys.executable else sys.executable
+
+
+def pasteable(command: str, *arguments: str) -> str:
+    """A command line that works in the current folder: a script if one started us, else the package."""
+    script = Path(sys.argv[0]).with_name(f"{command}.py")
+    started_as_script = Path(sys.argv[0]).stem in ("train", "selfplay", "evaluate") and script.is_file()
+    start = [str(script)] if started_as_script else ["-m", "azlite", command]
+    return shlex.join([python_command(), *start, *arguments])

@@ -60,7 +60,7 @@ SUMMARY = 2 * HIDDEN
 
 class CompiledWeights(NamedTuple):
     table: np.ndarray
-    """Embeddings: block, feature, number."""
+    """Embeddings: block, feature, half, number."""
     first: np.ndarray
     """The first layer: rise, block, sum or difference, weight."""
     heads: np.ndarray
@@ -121,9 +121,8 @@ def embed(evaluator: Evaluator, board: Board, rise: int) -> None:
             column_slots, row_slots = changed
             while column_slots | row_slots:
                 slot, column_slots, row_slots = pop_slot(column_slots, row_slots)
-                summed += _embedding(table, block, slot, codes[SLOTS + slot]) - _embedding(
-                    table, block, slot, codes[slot]
-                )
+                old, new = codes[slot], codes[SLOTS + slot]
+                summed += _embedding(table, block, slot, new) - _embedding(table, block, slot, old)
         store(accumulator, start, summed)
         left, right = load(accumulator, start, BLOCK), load(accumulator, start + BLOCK, BLOCK)
         left, right = _squared_relu(left), _squared_relu(right)

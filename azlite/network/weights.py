@@ -30,6 +30,10 @@ class Network:
     path: Path | None = None
     """None for a network that is still in training."""
 
+    def __post_init__(self) -> None:
+        if not all(np.isfinite(array).all() for array in self.parameters.values()):
+            raise AzliteError(f"{self.path or 'The network'} has a weight that is not a finite number.")
+
     @property
     def width(self) -> int:
         return 2 * self.parameters["embeddings"].shape[1]
@@ -51,8 +55,6 @@ class Network:
 
 
 def save_network(network: Network, path: Path) -> None:
-    if not _is_finite(network.parameters):
-        raise AzliteError(f"Refusing to write {path}: the network has a weight that is not a finite number.")
     architecture = {"name": ARCHITECTURE, "width": network.width}
     FORMAT.write(path, network.parameters, {"architecture": architecture, "provenance": network.provenance})
 
@@ -62,14 +64,10 @@ def load_network(path: Path) -> Network:
     shapes = {name: array.shape for name, array in parameters.items() if array.dtype == np.float32}
     for width in range(WIDTH_STEP, MAX_WIDTH + 1, WIDTH_STEP):
         if notes.get("architecture") == {"name": ARCHITECTURE, "width": width}:
-            if shapes == parameter_shapes(width) and _is_finite(parameters):
+            if shapes == parameter_shapes(width):
                 return Network(parameters, notes.get("provenance", {}), path)
             raise AzliteError(f"{path} is damaged: its weights do not make a network of width {width}.")
     raise AzliteError(f"{path} has an unknown architecture: {json.dumps(notes.get('architecture'))}.")
-
-
-def _is_finite(parameters: Parameters) -> bool:
-    return all(np.isfinite(array).all() for array in parameters.values())
 
 
 def find_network(name: str) -> Path:

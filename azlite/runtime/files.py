@@ -12,11 +12,20 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make the file's folder, and give any failure in the block the file's name."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise AzliteError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the name `path` only once all of it is on the disk."""
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
         try:
             with partial.open("wb") as file:
                 yield file
@@ -25,8 +34,6 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise AzliteError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def refuse_to_overwrite(path: Path) -> None:

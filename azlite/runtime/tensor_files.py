@@ -2,7 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,22 +39,29 @@ class TensorFormat:
             file.write(safetensors.numpy.save(arrays, {_NOTES: json.dumps({**stamp, **notes})}))
 
     def read(self, path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        with self._opened(path) as (file, notes):
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+        if notes.get("crc32") != _checksum(arrays):
+            raise AzliteError(f"{path} is damaged: its contents do not match its checksum.")
+        return arrays, notes
+
+    def read_notes(self, path: Path) -> dict[str, Any]:
+        with self._opened(path) as (_, notes):
+            return notes
+
+    @contextmanager
+    def _opened(self, path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
         if not path.is_file():
             raise AzliteError(f"There is no file at {path}.")
         if path.stat().st_size > self.max_bytes:
-            raise AzliteError(
-                f"{path} is too large for an {self.name} file: over {self.max_bytes >> 20:,} MB."
-            )
+            raise AzliteError(f"{path} is too large for an {self.name} file: over {self.max_bytes >> 20:,} MB.")
         try:
             with safe_open(path, "numpy") as file:
                 notes = json.loads((file.metadata() or {}).get(_NOTES, "{}"))
                 self._check_stamp(path, notes)
-                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                yield file, notes
         except (SafetensorError, ValueError, TypeError) as error:
             raise AzliteError(f"{path} is not a whole {self.name} file ({error}).") from error
-        if notes.get("crc32") != _checksum(arrays):
-            raise AzliteError(f"{path} is damaged: its contents do not match its checksum.")
-        return arrays, notes
 
     def _check_stamp(self, path: Path, notes: Any) -> None:
         if not isinstance(notes, dict) or notes.get("format") != self.name:

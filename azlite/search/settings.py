@@ -20,6 +20,9 @@ class SearchTuning(Settings):
     first_columns: int = Field(2, ge=1, le=7)
     """How many of its likeliest columns a new decision node opens at once."""
 
+    def at(self, evaluations: int) -> "SearchSettings":
+        return SearchSettings(**{**self.model_dump(), "evaluations": evaluations})
+
 
 class SearchSettings(SearchTuning):
     evaluations: int = Field(2000, ge=1, le=MAX_EVALUATIONS)

@@ -1,5 +1,6 @@
 """The search playing itself, with a record of every move."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from azlite.drop7.board import (
 from azlite.drop7.luck import WORD, KeyedLuck, derive_key, face
 from azlite.drop7.rules import play_move
 from azlite.runtime.kernels import inline, kernel
-from azlite.runtime.vectors import load, softmax, store
 from azlite.search.driver import FINDINGS, report, search
 from azlite.search.guide import Guide
 from azlite.search.puct import Plan
@@ -32,7 +32,7 @@ MOVE = np.dtype(
         ("rise", "u1"),
         ("played", "u1"),  # Differs from `column` when the move explores.
         *FINDINGS,
-        ("policy", "<f4", 8),  # The policy target, and one lane of padding.
+        ("policy", "<f4", SIZE),  # The policy target.
         ("budget", "<i4"),
         ("gain", "<i4"),
         ("cleared", "u1"),
@@ -86,16 +86,19 @@ def _draw_budget(recipe: Recipe, key: int) -> int:
 @inline
 def _set_policy_target(move: Any, points_per_unit: float) -> None:
     """The share of visits after a real search. A search that only opened the root has just its values."""
-    legal = further_visits = 0
+    policy, best = move["policy"], move["values"][move["column"]]
+    total = 0.0
     for column in range(SIZE):
-        legal |= (move["visits"][column] > 0) << column
-        further_visits += max(move["visits"][column] - 1, 0)
-        move["policy"][column] = move["values"][column] * (points_per_unit / POLICY_TEMPERATURE)
-    if further_visits:
+        policy[column] = max(move["visits"][column] - 1, 0)
+        total += policy[column]
+    if total == 0:
         for column in range(SIZE):
-            move["policy"][column] = max(move["visits"][column] - 1, 0) / further_visits
-    else:
-        store(move["policy"], 0, softmax(load(move["policy"], 0, 8), legal))
+            if move["visits"][column]:
+                logit = (move["values"][column] - best) * (points_per_unit / POLICY_TEMPERATURE)
+                policy[column] = math.exp(np.float32(logit))
+                total += policy[column]
+    for column in range(SIZE):
+        policy[column] *= 1 / total
 
 
 @inline

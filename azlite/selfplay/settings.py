@@ -35,6 +35,12 @@ class SelfPlaySettings(Settings):
                 )
         return self
 
+    @classmethod
+    def at(cls, evaluations: int, root_noise: float, temperature: float) -> Self:
+        """The same budget on every move."""
+        mixes = {"budgets": [evaluations], "first_mix": [1], "last_mix": [1], "second_best": 0}
+        return cls.checked({**mixes, "root_noise": root_noise, "temperature": temperature}, "Self-play")
+
     def mix(self, progress: float) -> np.ndarray:
         """Each budget's chance, at a point from 0 to 1 of the run."""
         first, last = np.array(self.first_mix), np.array(self.last_mix)

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -78,6 +78,8 @@ class ValidationSettings(Settings):
 
 
 class Config(Settings):
+    version: Literal[1] = 1
+    """The version of this file's format."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Fixes the first weights, the games and the batches."""
     budget: Budget = Budget(minutes=5)
@@ -128,8 +130,10 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 
 def load_config(name: str = "default", changes: Iterable[tuple[str, Any]] = ()) -> Config:
     """A shipped config or a file, with fields changed by their dotted names."""
-    path = find_toml("config", name, CONFIGS)
-    values = read_toml(path)
+    return changed_config(read_toml(find_toml("config", name, CONFIGS)), changes, f"Config {name}")
+
+
+def changed_config(values: dict[str, Any], changes: Iterable[tuple[str, Any]], source: str) -> Config:
     for key, value in changes:
         section, dot, field = key.partition(".")
         if not dot:
@@ -138,4 +142,4 @@ def load_config(name: str = "default", changes: Iterable[tuple[str, Any]] = ()) 
             # The two kinds of budget exclude each other, so a new one replaces the old.
             others = values.get(section) if section != "budget" else None
             values[section] = {**(others if isinstance(others, dict) else {}), field: value}
-    return Config.checked(values, f"Config {name}")
+    return Config.checked(values, source)

@@ -1,5 +1,6 @@
 """The newest positions, and random batches of them."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,14 @@ class Replay:
 
     def is_ready(self) -> bool:
         return bool(self.added.all())
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {"replay/rings": self.rings[:, : self.added.max()].view(np.uint8), "replay/added": self.added}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        filled = arrays["replay/rings"]
+        self.rings.view(np.uint8)[:, : filled.shape[1]] = filled
+        self.added[:] = arrays["replay/added"]
 
     def draw(self, size: int, generator: np.random.Generator) -> Batch:
         capacity, added = self.rings.shape[1], self.added[:, None]

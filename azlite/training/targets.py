@@ -6,6 +6,7 @@ from azlite.drop7.board import SIZE, load_position, store_position
 from azlite.network.shape import DISCOUNT
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.kernels import kernel
+from azlite.selfplay.game_file import ends_game
 
 POLICY_UNIT = 255
 SAMPLE = np.dtype(
@@ -28,7 +29,7 @@ def samples_from_outcomes(moves: np.ndarray) -> np.ndarray:
 
     That is unknown for a game stopped at the cap, so those are left out.
     """
-    last_moves = np.flatnonzero(np.append(moves["number"][1:] == 0, True))
+    last_moves = np.flatnonzero(ends_game(moves))
     last = last_moves[np.searchsorted(last_moves, np.arange(len(moves)))]
     samples = make_samples(moves, 0.0)
     samples["value"] = 1 - DISCOUNT ** (last - np.arange(len(moves)) + 1)

@@ -1,0 +1,129 @@
+"""`azlite train`."""
+
+import shlex
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from azlite.cli.common import INTERRUPTED, Command, Seed, compile_notice, pasteable, python_command, workers_option
+from azlite.runtime.errors import AzliteError
+
+if TYPE_CHECKING:
+    from azlite.training.config import Config
+    from azlite.training.run import Run
+
+
+@click.command(cls=Command)
+@click.option(
+    "--config",
+    "config_name",
+    metavar="NAME|FILE",
+    show_default="default, or that of the run in --run-dir",
+    help="smoke, default, long, classic, champion or a TOML file.",
+)
+@click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Change a setting, as in fit.batch=2000.")
+@click.option(
+    "--run-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    show_default="a new folder under checkpoints/",
+    help="Where the run lives. A run that is already there is resumed.",
+)
+@click.option("--moves", type=int, help="Train on this many moves. The run is then repeatable bit for bit.")
+@click.option("--minutes", type=float, help="Train for this long, compilation aside.")
+@workers_option
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to fit the network.")
+@click.option("--seed", type=Seed(), help="Fixes the first weights, the games and the batches.")
+@click.option("--init", metavar="NET", help="Start from a network: a file, a run's folder, champion or latest.")
+@click.option("--data", metavar="FILE", multiple=True, help="Learn from a self-play file instead of playing.")
+@click.option("--list-settings", is_flag=True, help="Print every setting with its value and help, as TOML, and stop.")
+def train(
+    config_name: str | None,
+    assignments: tuple[str, ...],
+    run_dir: Path | None,
+    workers: int,
+    device: str,
+    list_settings: bool,
+    **options: Any,
+) -> None:
+    """Train a network by self-play."""
+    config = _config(config_name, assignments, run_dir, options)
+    if list_settings:
+        click.echo(config.as_toml(), nl=False)
+        return
+
+    from azlite.training.folder import new_run_folder
+    from azlite.training.run import open_run
+
+    path = run_dir or new_run_folder(Path(config_name or "default").stem)
+    with compile_notice(), open_run(config, path, workers, device) as run:
+        if run.is_finished:
+            click.echo(f"The run in {path} is finished, at move {run.trainer.clock.moves:,}. A larger budget extends it.")
+        else:
+            _train(run)
+    folder = str(path)
+    if not run.is_finished:
+        click.echo(f"Saved at move {run.trainer.clock.moves:,}. To go on:\n  {pasteable('train', '--run-dir', folder)}")
+        sys.exit(INTERRUPTED)
+    click.echo(f"The network is {path / 'net.safetensors'}")
+    click.echo(f"Screen it against the baseline:\n  {pasteable('evaluate', 'screen', '--checkpoint', folder)}")
+    click.echo(f"See its curves:\n  {_tensorboard_command(path)}")
+
+
+def _config(name: str | None, assignments: tuple[str, ...], run_dir: Path | None, options: dict[str, Any]) -> "Config":
+    from azlite.training.config import changed_config, load_config, parse_assignment
+    from azlite.training.folder import saved_config
+
+    if options["moves"] is not None and options["minutes"] is not None:
+        raise AzliteError("Give --moves or --minutes, not both.")
+    fields = {"moves": "budget.moves", "minutes": "budget.minutes", "init": "network.init", "data": "data.files"}
+    changes = [parse_assignment(text) for text in assignments]
+    changes += [(fields.get(option, option), value) for option, value in options.items() if value not in (None, ())]
+    if name is None and run_dir and (saved := saved_config(run_dir)):
+        return changed_config(saved, changes, f"The config of {run_dir}")
+    return load_config(name or "default", changes)
+
+
+def _train(run: "Run") -> None:
+    from tqdm import tqdm
+
+    from azlite.training.validation import baseline_level
+
+    stop, clock, validation = Event(), run.trainer.clock, run.config.validation
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: stop.set())
+    action = f"Resuming at move {clock.moves:,}" if run.resumed else "Training"
+    click.echo(
+        f"{action} in {run.folder.path}: PUCT self-play with a network of width {run.trainer.actor.width}, "
+        f"on {run.workers} workers, fitted on the {'GPU' if run.device.type == 'cuda' else 'CPU'}."
+    )
+    click.echo(f"Watch it: {_tensorboard_command(run.folder.path)}")
+
+    layout = "{percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
+    with ExitStack() as stack:
+        bar = None
+        for status in run.train(stop):
+            # Opened late, so that compiling does not count towards the time left.
+            interval = 0.2 if sys.stderr.isatty() else 10
+            bar = bar or stack.enter_context(
+                tqdm(total=1, initial=status.progress, bar_format=layout, mininterval=interval, smoothing=0.05)
+            )
+            score = status.scalars.get("validation/score")
+            bar.set_postfix_str(f"{status.moves:,} moves" + (f", score {score:,.0f}" if score else ""), refresh=False)
+            bar.update(min(status.progress, 1 - 1e-9) - bar.n)
+
+    if run.is_finished:
+        score, error = run.scalars["validation/score"], run.scalars["validation/score_standard_error"]
+        click.echo(
+            f"Score on {validation.games} validation games at {validation.evaluations} evaluations a move: "
+            f"{score:,.0f} ± {1.96 * error:,.0f} (95%). "
+            f"The baseline scores {baseline_level(validation.games)['validation/score']:,.0f} on them."
+        )
+
+
+def _tensorboard_command(run_dir: Path) -> str:
+    return shlex.join([python_command(), "-m", "tensorboard.main", "--logdir", str(run_dir / "tensorboard")])

@@ -1,0 +1,118 @@
+"""A run's folder: its lock, its saved state and the networks that it keeps."""
+
+import itertools
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from azlite.drop7.rules import RULES_VERSION
+from azlite.network.weights import NETWORK_FILE, Network, load_network, save_network
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.files import PARTIAL_SUFFIX, writing
+from azlite.runtime.paths import RUNS
+from azlite.runtime.tensor_files import TensorFormat
+from azlite.training.config import Config
+from azlite.training.schedule import Clock
+
+STATE_FILE = "state.safetensors"
+BEST_FILE = "best.safetensors"
+_LOCK_FILE = ".lock"
+FORMAT = TensorFormat("azlite-run", version=1, rules=RULES_VERSION, max_bytes=64 << 30)
+
+
+class State(NamedTuple):
+    config: Config
+    clock: Clock
+    arrays: Mapping[str, np.ndarray]
+    origin: dict[str, Any]
+    """What the run began with: a network and its history, or files and their checksums."""
+    log_sizes: dict[str, int]
+
+
+def new_run_folder(label: str) -> Path:
+    """A folder under `checkpoints/` that no other run has."""
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
+    for attempt in itertools.count(1):
+        path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+        with writing(path), suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path
+
+
+def saved_config(path: Path) -> dict[str, Any] | None:
+    """The settings of the run in this folder, if there is one."""
+    return FORMAT.read_notes(path / STATE_FILE)["config"] if (path / STATE_FILE).exists() else None
+
+
+class RunFolder(NamedTuple):
+    path: Path
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder against other processes. The system lets go if this one is killed."""
+        lock = FileLock(self.path / _LOCK_FILE, blocking=False)
+        if self.path.is_dir() and not (self.path / STATE_FILE).exists():
+            self._require_empty()
+        try:
+            with writing(self.path / _LOCK_FILE), suppress(Timeout):
+                lock.acquire()
+            if not lock.is_locked:
+                raise AzliteError(f"Another process is training in {self.path}.")
+            for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def _require_empty(self) -> None:
+        if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+            raise AzliteError(f"{self.path} has files in it but no {STATE_FILE} to go on from. Name a new folder.")
+
+    def load(self) -> State | None:
+        if not (self.path / STATE_FILE).exists():
+            return None
+        arrays, notes = FORMAT.read(self.path / STATE_FILE)
+        config = Config.checked(notes["config"], str(self.path / STATE_FILE))
+        return State(config, Clock(**notes["clock"]), arrays, notes["origin"], notes["log_sizes"])
+
+    def save(self, state: State) -> None:
+        notes = {"config": state.config.model_dump(mode="json"), "clock": state.clock.model_dump(mode="json")}
+        FORMAT.write(self.path / STATE_FILE, state.arrays, {**notes, "origin": state.origin, "log_sizes": state.log_sizes})
+
+    def publish(self, network: Network) -> None:
+        """Make it the run's current network, unless it already is."""
+        path = self.path / NETWORK_FILE
+        with suppress(AzliteError):
+            if load_network(path).sha256 == network.sha256:
+                return
+        save_network(network, path)
+
+    def keep_if_best(self, network: Network) -> None:
+        path, score = self.path / BEST_FILE, network.provenance["validation_score"]
+        if not path.exists() or score > load_network(path).provenance["validation_score"]:
+            save_network(network, path)
+
+    def keep_snapshot(self, network: Network) -> None:
+        save_network(network, self.path / "snapshots" / f"{network.provenance['moves']}-moves.safetensors")
+
+
+def require_same_config(saved: Config, wanted: Config, path: Path) -> None:
+    """Only the budget may change during a run."""
+    before, after = saved.flat(), wanted.flat()
+    differences = [
+        f"{name} is {json.dumps(before[name])}, not {json.dumps(after[name])}"
+        for name in before
+        if before[name] != after[name] and not name.startswith("budget.")
+    ]
+    if differences:
+        raise AzliteError(
+            f"The run in {path} has another config: {'; '.join(differences)}. "
+            "To train on from its network with these settings, give it as --init to a new run."
+        )

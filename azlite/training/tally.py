@@ -1,0 +1,77 @@
+"""Running totals of self-play and fitting, and the curves made from them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from azlite.runtime.kernels import kernel
+from azlite.training.loss import Losses
+from azlite.training.replay import Batch
+
+_TOTALS = ("moves", "evaluations", "cleared", "revealed", "games", "score", "length")
+
+
+class Tally(defaultdict[str, float]):
+    def __init__(self) -> None:
+        super().__init__(float)
+
+    def add(self, other: "Tally") -> None:
+        for name, amount in other.items():
+            self[name] += amount
+
+
+@kernel
+def _add_up(moves: np.ndarray, budgets: np.ndarray, totals: np.ndarray, by_budget: np.ndarray) -> None:
+    for move in moves:
+        totals[0] += 1
+        totals[1] += move["evaluations"]
+        totals[2] += move["cleared"]
+        totals[3] += move["revealed"]
+        if move["game_over"]:
+            totals[4] += 1
+            totals[5] += move["score"]
+            totals[6] += move["number"] + 1
+        for index in range(len(budgets)):
+            if move["budget"] == budgets[index]:
+                by_budget[index, 0] += 1
+                by_budget[index, 1] += move["evaluations"]
+
+
+def tally_moves(moves: np.ndarray, budgets: np.ndarray) -> Tally:
+    totals, by_budget = np.zeros(len(_TOTALS), np.int64), np.zeros((len(budgets), 2), np.int64)
+    _add_up(moves, budgets, totals, by_budget)
+    tally = Tally()
+    tally.update(zip(_TOTALS, totals.tolist(), strict=True))
+    for budget, (count, evaluations) in zip(budgets.tolist(), by_budget.tolist(), strict=True):
+        tally[f"moves at {budget}"], tally[f"evaluations at {budget}"] = count, evaluations
+    return tally
+
+
+def tally_step(losses: Losses, batch: Batch) -> Tally:
+    log_policy = losses.log_policy.numpy(force=True)
+    tally = Tally()
+    tally["batches"] = 1
+    tally["loss/value"], tally["loss/value_given_disc"] = losses.value.item(), losses.value_given_disc.item()
+    tally["loss/policy"] = losses.policy.item()
+    tally["policy/entropy"] = float(-(np.exp(log_policy) * log_policy).sum(1).mean())
+    favourite = np.take_along_axis(batch.policy, log_policy.argmax(1)[:, None], 1)[:, 0]
+    tally["policy/agreement"] = float((favourite == batch.policy.max(1)).mean())
+    return tally
+
+
+def curves(tally: Tally, budgets: Sequence[int]) -> dict[str, float]:
+    """The mean of everything that has happened at least once."""
+    ratios = {
+        "selfplay/score": ("score", "games"),
+        "selfplay/game_length": ("length", "games"),
+        "selfplay/cleared_per_move": ("cleared", "moves"),
+        "selfplay/revealed_per_move": ("revealed", "moves"),
+        "throughput/moves_per_second": ("positions", "seconds"),
+        "throughput/evaluations_per_second": ("evaluations", "seconds"),
+        "throughput/fitting_share": ("fitting seconds", "busy seconds"),
+        **{f"budgets/share_of_moves_at_{budget}": (f"moves at {budget}", "moves") for budget in budgets},
+        **{f"budgets/share_of_work_at_{budget}": (f"evaluations at {budget}", "evaluations") for budget in budgets},
+        **{name: (name, "batches") for name in tally if "/" in name},
+    }
+    return {name: tally[top] / tally[bottom] for name, (top, bottom) in ratios.items() if tally[bottom]}
