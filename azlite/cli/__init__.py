@@ -7,9 +7,15 @@ import click
 
 from azlite import __version__
 from azlite.cli.common import Group
+from azlite.cli.selfplay import selfplay
+from azlite.cli.train import train
 
 
 @click.group(cls=Group)
 @click.version_option(__version__)
 def main() -> None:
     """AlphaZero-style training for Drop7."""
+
+
+main.add_command(train)
+main.add_command(selfplay)

@@ -23,14 +23,20 @@ MAX_GAMES = 500_000
 
 @click.command(cls=Command)
 @guide_option
-@click.option("--checkpoint", metavar="NET", show_default="champion", help="A file, a run's folder, champion or latest.")
+@click.option(
+    "--checkpoint", metavar="NET", show_default="champion", help="A file, a run's folder, champion or latest."
+)
 @evaluations_option
 @click.option("--games", type=click.IntRange(1, MAX_GAMES), required=True, help="How many games to play.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The new file.")
 @click.option("--seed", type=Seed(), default=0, help="Fixes the games. Give each file for one run its own.")
-@click.option("--max-moves", type=click.IntRange(1, 1_000_000), default=2000, help="Stop a game after this many.")
+@click.option(
+    "--max-moves", type=click.IntRange(1, 1_000_000), default=2000, help="Stop a game after this many."
+)
 @click.option("--root-noise", type=float, default=0.25, help="The share of the root's prior given to noise.")
-@click.option("--temperature", type=float, default=0.0, help="Above 0, columns are sampled from the policy target.")
+@click.option(
+    "--temperature", type=float, default=0.0, help="Above 0, columns are sampled from the policy target."
+)
 @workers_option
 def selfplay(
     guide: str,
@@ -61,11 +67,17 @@ def selfplay(
         raise AzliteError("The probe guide uses no network, so it takes no --checkpoint.")
     refuse_to_overwrite(out)
     settings = SelfPlaySettings.at(evaluations, root_noise, temperature)
-    network = load_network(find_network("champion" if checkpoint is None else checkpoint)) if guide == "network" else None
+    network = (
+        load_network(find_network("champion" if checkpoint is None else checkpoint))
+        if guide == "network"
+        else None
+    )
     searcher = Searcher(network, SearchSettings(evaluations=evaluations))
     searcher.require_memory(workers)
     expected_moves = games * min(max_moves, TYPICAL_GAME_MOVES)
-    require_memory(4 * expected_moves * MOVE.itemsize, f"A file of {games:,} games", "Play fewer to each file.")
+    require_memory(
+        4 * expected_moves * MOVE.itemsize, f"A file of {games:,} games", "Play fewer to each file."
+    )
     click.echo(searcher.describe())
 
     pieces, scores = [], []

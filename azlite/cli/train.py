@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from azlite.cli.common import INTERRUPTED, Command, Seed, compile_notice, pasteable, python_command, workers_option
+from azlite.cli.common import (
+    INTERRUPTED,
+    Command,
+    Seed,
+    compile_notice,
+    pasteable,
+    python_command,
+    workers_option,
+)
 from azlite.runtime.errors import AzliteError
 
 if TYPE_CHECKING:
@@ -26,7 +34,9 @@ if TYPE_CHECKING:
     show_default="default, or that of the run in --run-dir",
     help="smoke, default, long, classic, champion or a TOML file.",
 )
-@click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Change a setting, as in fit.batch=2000.")
+@click.option(
+    "--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Change a setting, as in fit.batch=2000."
+)
 @click.option(
     "--run-dir",
     type=click.Path(file_okay=False, path_type=Path),
@@ -36,11 +46,17 @@ if TYPE_CHECKING:
 @click.option("--moves", type=int, help="Train on this many moves. The run is then repeatable bit for bit.")
 @click.option("--minutes", type=float, help="Train for this long, compilation aside.")
 @workers_option
-@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to fit the network.")
+@click.option(
+    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to fit the network."
+)
 @click.option("--seed", type=Seed(), help="Fixes the first weights, the games and the batches.")
-@click.option("--init", metavar="NET", help="Start from a network: a file, a run's folder, champion or latest.")
+@click.option(
+    "--init", metavar="NET", help="Start from a network: a file, a run's folder, champion or latest."
+)
 @click.option("--data", metavar="FILE", multiple=True, help="Learn from a self-play file instead of playing.")
-@click.option("--list-settings", is_flag=True, help="Print every setting with its value and help, as TOML, and stop.")
+@click.option(
+    "--list-settings", is_flag=True, help="Print every setting with its value and help, as TOML, and stop."
+)
 def train(
     config_name: str | None,
     assignments: tuple[str, ...],
@@ -62,27 +78,42 @@ def train(
     path = run_dir or new_run_folder(Path(config_name or "default").stem)
     with compile_notice(), open_run(config, path, workers, device) as run:
         if run.is_finished:
-            click.echo(f"The run in {path} is finished, at move {run.trainer.clock.moves:,}. A larger budget extends it.")
+            click.echo(
+                f"The run in {path} is finished, at move {run.trainer.clock.moves:,}. A larger budget extends it."
+            )
         else:
             _train(run)
     folder = str(path)
     if not run.is_finished:
-        click.echo(f"Saved at move {run.trainer.clock.moves:,}. To go on:\n  {pasteable('train', '--run-dir', folder)}")
+        click.echo(
+            f"Saved at move {run.trainer.clock.moves:,}. To go on:\n  {pasteable('train', '--run-dir', folder)}"
+        )
         sys.exit(INTERRUPTED)
     click.echo(f"The network is {path / 'net.safetensors'}")
-    click.echo(f"Screen it against the baseline:\n  {pasteable('evaluate', 'screen', '--checkpoint', folder)}")
+    click.echo(
+        f"Screen it against the baseline:\n  {pasteable('evaluate', 'screen', '--checkpoint', folder)}"
+    )
     click.echo(f"See its curves:\n  {_tensorboard_command(path)}")
 
 
-def _config(name: str | None, assignments: tuple[str, ...], run_dir: Path | None, options: dict[str, Any]) -> "Config":
+def _config(
+    name: str | None, assignments: tuple[str, ...], run_dir: Path | None, options: dict[str, Any]
+) -> "Config":
     from azlite.training.config import changed_config, load_config, parse_assignment
     from azlite.training.folder import saved_config
 
     if options["moves"] is not None and options["minutes"] is not None:
         raise AzliteError("Give --moves or --minutes, not both.")
-    fields = {"moves": "budget.moves", "minutes": "budget.minutes", "init": "network.init", "data": "data.files"}
+    fields = {
+        "moves": "budget.moves",
+        "minutes": "budget.minutes",
+        "init": "network.init",
+        "data": "data.files",
+    }
     changes = [parse_assignment(text) for text in assignments]
-    changes += [(fields.get(option, option), value) for option, value in options.items() if value not in (None, ())]
+    changes += [
+        (fields.get(option, option), value) for option, value in options.items() if value not in (None, ())
+    ]
     if name is None and run_dir and (saved := saved_config(run_dir)):
         return changed_config(saved, changes, f"The config of {run_dir}")
     return load_config(name or "default", changes)
@@ -110,10 +141,14 @@ def _train(run: "Run") -> None:
             # Opened late, so that compiling does not count towards the time left.
             interval = 0.2 if sys.stderr.isatty() else 10
             bar = bar or stack.enter_context(
-                tqdm(total=1, initial=status.progress, bar_format=layout, mininterval=interval, smoothing=0.05)
+                tqdm(
+                    total=1, initial=status.progress, bar_format=layout, mininterval=interval, smoothing=0.05
+                )
             )
             score = status.scalars.get("validation/score")
-            bar.set_postfix_str(f"{status.moves:,} moves" + (f", score {score:,.0f}" if score else ""), refresh=False)
+            bar.set_postfix_str(
+                f"{status.moves:,} moves" + (f", score {score:,.0f}" if score else ""), refresh=False
+            )
             bar.update(min(status.progress, 1 - 1e-9) - bar.n)
 
     if run.is_finished:

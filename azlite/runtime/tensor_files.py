@@ -54,7 +54,9 @@ class TensorFormat:
         if not path.is_file():
             raise AzliteError(f"There is no file at {path}.")
         if path.stat().st_size > self.max_bytes:
-            raise AzliteError(f"{path} is too large for an {self.name} file: over {self.max_bytes >> 20:,} MB.")
+            raise AzliteError(
+                f"{path} is too large for an {self.name} file: over {self.max_bytes >> 20:,} MB."
+            )
         try:
             with safe_open(path, "numpy") as file:
                 notes = json.loads((file.metadata() or {}).get(_NOTES, "{}"))

@@ -47,7 +47,9 @@ def save_games(pieces: list[np.ndarray], notes: Mapping[str, Any], path: Path) -
     """Write arrays of `MOVE` records, which hold whole games, as one file."""
     columns = {name: np.empty(sum(map(len, pieces)), MOVE[name]) for name in _FIELDS}
     row = 0
-    for chunk in (piece[start : start + _CHUNK] for piece in pieces for start in range(0, len(piece), _CHUNK)):
+    for chunk in (
+        piece[start : start + _CHUNK] for piece in pieces for start in range(0, len(piece), _CHUNK)
+    ):
         for name, column in columns.items():
             column[row : row + len(chunk)] = chunk[name]
         row += len(chunk)
@@ -62,7 +64,9 @@ def load_games(path: str | Path) -> Games:
     count = columns.get("number", np.zeros(0)).size
     layout = {name: (MOVE[name].base, (count, *MOVE[name].shape)) for name in _FIELDS}
     if not count or {name: (column.dtype, column.shape) for name, column in columns.items()} != layout:
-        raise AzliteError(f"{path} does not have the arrays of an {FORMAT.name} file, with a row for each move.")
+        raise AzliteError(
+            f"{path} does not have the arrays of an {FORMAT.name} file, with a row for each move."
+        )
     moves = np.zeros(count, MOVE)
     for start in range(0, count, _CHUNK):
         chunk = moves[start : start + _CHUNK]

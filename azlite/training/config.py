@@ -1,5 +1,6 @@
-"""The settings of a training run. `docs/configs.md` is written from their help."""
+"""The settings of a training run."""
 
+import json
 import tomllib
 from collections.abc import Iterable
 from typing import Any, Literal, Self
@@ -31,10 +32,10 @@ class Budget(Settings):
 
 
 class NetworkSettings(Settings):
-    width: int = Field(128, ge=WIDTH_STEP, le=MAX_WIDTH, multiple_of=WIDTH_STEP)
-    """The size of the accumulator. Wider is slower, and stronger once there is enough data."""
+    width: int | None = Field(None, ge=WIDTH_STEP, le=MAX_WIDTH, multiple_of=WIDTH_STEP)
+    """The accumulator's size: 128, or that of `init`. Wider is slower, and stronger given enough data."""
     init: str | None = None
-    """A network to start from, which also sets the width: a file, a run's folder, champion or latest."""
+    """A network to start from: a file, a run's folder, champion or latest."""
 
 
 class RoundSettings(Settings):
@@ -104,6 +105,24 @@ class Config(Settings):
     def flat(self) -> dict[str, Any]:
         """Every field under the dotted name that `--set` takes."""
         return flatten(self.model_dump(mode="json"))
+
+    def as_toml(self) -> str:
+        """A config file with every field and its help."""
+        sections = [(name, value) for name, value in self if isinstance(value, Settings)]
+        return _toml_fields(self) + "".join(
+            f"\n[{name}]\n{_toml_fields(section)}" for name, section in sections
+        )
+
+
+def _toml_fields(settings: Settings) -> str:
+    lines = []
+    for name, value in settings:
+        if not isinstance(value, Settings):
+            assignment = (
+                f"# {name} =" if value is None else f"{name} = {json.dumps(value, ensure_ascii=False)}"
+            )
+            lines.append(f"# {type(settings).model_fields[name].description}\n{assignment}\n")
+    return "".join(lines)
 
 
 def flatten(values: dict[str, Any]) -> dict[str, Any]:

@@ -73,7 +73,9 @@ class RunFolder(NamedTuple):
 
     def _require_empty(self) -> None:
         if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-            raise AzliteError(f"{self.path} has files in it but no {STATE_FILE} to go on from. Name a new folder.")
+            raise AzliteError(
+                f"{self.path} has files in it but no {STATE_FILE} to go on from. Name a new folder."
+            )
 
     def load(self) -> State | None:
         if not (self.path / STATE_FILE).exists():
@@ -84,7 +86,11 @@ class RunFolder(NamedTuple):
 
     def save(self, state: State) -> None:
         notes = {"config": state.config.model_dump(mode="json"), "clock": state.clock.model_dump(mode="json")}
-        FORMAT.write(self.path / STATE_FILE, state.arrays, {**notes, "origin": state.origin, "log_sizes": state.log_sizes})
+        FORMAT.write(
+            self.path / STATE_FILE,
+            state.arrays,
+            {**notes, "origin": state.origin, "log_sizes": state.log_sizes},
+        )
 
     def publish(self, network: Network) -> None:
         """Make it the run's current network, unless it already is."""

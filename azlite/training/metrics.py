@@ -34,15 +34,22 @@ class MetricsLog:
         self.events = f"events.out.tfevents.{time.time_ns() // 1000}.azlite"
 
     def sizes(self) -> dict[str, int]:
-        files = [*self.folder.glob("metrics.jsonl"), *self.folder.glob("tensorboard/*/events.out.tfevents.*.azlite")]
+        files = [
+            *self.folder.glob("metrics.jsonl"),
+            *self.folder.glob("tensorboard/*/events.out.tfevents.*.azlite"),
+        ]
         return {path.relative_to(self.folder).as_posix(): path.stat().st_size for path in files}
 
     def describe_run(self, config: Mapping[str, Any]) -> None:
-        hparams = {name: value if isinstance(value, int | float) else str(value) for name, value in config.items()}
+        hparams = {
+            name: value if isinstance(value, int | float) else str(value) for name, value in config.items()
+        }
         self._write_events("network", 0, *summary.hparams(hparams, {"validation/score": 0}))
 
     def add_scalars(self, moves: int, scalars: Mapping[str, float]) -> None:
-        self._write_events("network", moves, *(summary.scalar(name, value) for name, value in scalars.items()))
+        self._write_events(
+            "network", moves, *(summary.scalar(name, value) for name, value in scalars.items())
+        )
         self._write_line(moves, scalars)
 
     def add_validation(self, moves: int, validation: Validation, baseline: Mapping[str, float]) -> None:
@@ -51,7 +58,9 @@ class MetricsLog:
         picture = summary.image("search/example", draw_search(validation.example), dataformats="HWC")
         self._write_events("network", moves, histogram, picture)
         # Under the same tags in a run of its own, the baseline shares the network's charts.
-        self._write_events("baseline", moves, *(summary.scalar(name, value) for name, value in baseline.items()))
+        self._write_events(
+            "baseline", moves, *(summary.scalar(name, value) for name, value in baseline.items())
+        )
         self._write_line(moves, {f"baseline/{name}": value for name, value in baseline.items()})
 
     def _write_line(self, moves: int, scalars: Mapping[str, float]) -> None:

@@ -9,7 +9,18 @@ from azlite.network.shape import to_points
 
 _CELL = 56
 _BAR = 70
-_COLOURS = ["", "#2e8b3d", "#a98600", "#d2691e", "#c62f2f", "#9340a8", "#168a9c", "#2f52c4", "#8b8f98", "#c9ccd2"]
+_COLOURS = [
+    "",
+    "#2e8b3d",
+    "#a98600",
+    "#d2691e",
+    "#c62f2f",
+    "#9340a8",
+    "#168a9c",
+    "#2f52c4",
+    "#8b8f98",
+    "#c9ccd2",
+]
 _INK, _FAINT = "#1d2026", "#eceef1"
 
 
@@ -38,6 +49,10 @@ def draw_search(move: np.ndarray) -> np.ndarray:
         top = floor - (_BAR - 8) * float(share)
         canvas.rectangle([x - 18, top, x + 18, floor], _COLOURS[7 if column == move["column"] else SOLID])
         canvas.text((x, top - 3), f"{share:.0%}", _INK, small, anchor="mb")
-        canvas.text((x, floor + 5), f"{to_points(move['values'][column]) / 1000:.0f}k", _INK, small, anchor="mt")
-    canvas.text((image.width / 2, floor + 24), "Share of visits, and points expected", _INK, small, anchor="mt")
+        canvas.text(
+            (x, floor + 5), f"{to_points(move['values'][column]) / 1000:.0f}k", _INK, small, anchor="mt"
+        )
+    canvas.text(
+        (image.width / 2, floor + 24), "Share of visits, and points expected", _INK, small, anchor="mt"
+    )
     return np.asarray(image)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 
 from azlite import __version__
+from azlite.network.shape import WIDTH_STEP
 from azlite.network.weights import Network, find_network, load_network
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import thread_pool
@@ -71,14 +72,19 @@ class Run:
     def _begin(self) -> tuple[Trainer, dict[str, Any]]:
         settings = self.config.network
         if settings.init is None:
-            trainer = self._new_trainer(settings.width)
+            trainer = self._new_trainer(settings.width or WIDTH_STEP)
             return trainer, {"files": trainer.source.checksums}
         network = load_network(find_network(settings.init))
-        if "width" in settings.model_fields_set and settings.width != network.width:
-            raise AzliteError(f"network.width is {settings.width}, but {network.path} has width {network.width}.")
+        if settings.width not in (None, network.width):
+            raise AzliteError(
+                f"network.width is {settings.width}, but {network.path} has width {network.width}."
+            )
         trainer = self._new_trainer(network.width)
         trainer.start_from(network)
-        return trainer, {"files": trainer.source.checksums, "init": {"sha256": network.sha256, **network.provenance}}
+        return trainer, {
+            "files": trainer.source.checksums,
+            "init": {"sha256": network.sha256, **network.provenance},
+        }
 
     def _resume(self, state: State) -> tuple[Trainer, dict[str, Any]]:
         require_same_config(state.config, self.config, self.folder.path)
@@ -100,7 +106,10 @@ class Run:
             **clock.model_dump(include={"moves", "steps", "seconds"}),
             "workers": self.workers,
             "device": self.device.type,
-            "versions": {"azlite": __version__, **{name: version(name) for name in ("torch", "numba", "numpy")}},
+            "versions": {
+                "azlite": __version__,
+                **{name: version(name) for name in ("torch", "numba", "numpy")},
+            },
             **self.origin,
             **notes,
         }
@@ -139,7 +148,9 @@ class Run:
     def _validations_due(self) -> int:
         """One at the start, one at the very end, and the rest evenly between."""
         times = self.config.validation.times
-        return 1 + (times if self.trainer.is_finished else min(int(self.trainer.clock.progress * times), times - 1))
+        return 1 + (
+            times if self.trainer.is_finished else min(int(self.trainer.clock.progress * times), times - 1)
+        )
 
     def _validate(self, stop: Event) -> None:
         clock, settings = self.trainer.clock, self.config.validation
@@ -157,10 +168,15 @@ class Run:
     def _log(self, tally: Tally) -> None:
         if tally["positions"]:
             scalars = curves(tally, self.config.selfplay.budgets)
-            scalars |= {"fit/learning_rate": self.trainer.learning_rate, "throughput/memory_mb": resident_megabytes()}
+            scalars |= {
+                "fit/learning_rate": self.trainer.learning_rate,
+                "throughput/memory_mb": resident_megabytes(),
+            }
             self.log.add_scalars(self.trainer.clock.moves, scalars)
             self.scalars |= scalars
 
     def _save(self) -> None:
-        self.folder.save(State(self.config, self.trainer.clock, self.trainer.state(), self.origin, self.log.sizes()))
+        self.folder.save(
+            State(self.config, self.trainer.clock, self.trainer.state(), self.origin, self.log.sizes())
+        )
         self.folder.publish(self.network())

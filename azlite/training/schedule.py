@@ -52,5 +52,10 @@ class Clock(BaseModel):
         fresh = self.model_copy(update={"budget": budget})
         if budget == self.budget or fresh.progress == 1:
             return fresh
-        cycle = {"cycle_start": fresh.spent, "cycle_first_step": self.steps, "owed_progress": 0.0, "validations": 1}
+        cycle = {
+            "cycle_start": fresh.spent,
+            "cycle_first_step": self.steps,
+            "owed_progress": 0.0,
+            "validations": 1,
+        }
         return fresh.model_copy(update=cycle)

@@ -38,7 +38,9 @@ Harvester = Callable[[np.ndarray, int], Harvest]
 def new_streams(key: int, count: int) -> np.ndarray:
     """Streams with no game in common."""
     firsts = [(index + 1) * _GAMES_PER_STREAM for index in range(count)]
-    return np.concatenate([new_stream(key, first, first + _GAMES_PER_STREAM) for first in firsts], dtype=STREAM)
+    return np.concatenate(
+        [new_stream(key, first, first + _GAMES_PER_STREAM) for first in firsts], dtype=STREAM
+    )
 
 
 class SelfPlaySource:
@@ -66,7 +68,9 @@ class FileSource:
         for path in config.data.files:
             moves, notes = load_games(path)
             by_network = notes.get("guide") == "network"
-            parts.append(make_samples(moves, config.fit.trace_decay) if by_network else samples_from_outcomes(moves))
+            parts.append(
+                make_samples(moves, config.fit.trace_decay) if by_network else samples_from_outcomes(moves)
+            )
             self.checksums.append(notes["crc32"])
         self.samples = np.concatenate(parts, dtype=SAMPLE) if len(parts) > 1 else parts[0]
         if len(np.unique(self.samples["rise"][:1000])) < DROPS_PER_RISE:

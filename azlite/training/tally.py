@@ -71,7 +71,10 @@ def curves(tally: Tally, budgets: Sequence[int]) -> dict[str, float]:
         "throughput/evaluations_per_second": ("evaluations", "seconds"),
         "throughput/fitting_share": ("fitting seconds", "busy seconds"),
         **{f"budgets/share_of_moves_at_{budget}": (f"moves at {budget}", "moves") for budget in budgets},
-        **{f"budgets/share_of_work_at_{budget}": (f"evaluations at {budget}", "evaluations") for budget in budgets},
+        **{
+            f"budgets/share_of_work_at_{budget}": (f"evaluations at {budget}", "evaluations")
+            for budget in budgets
+        },
         **{name: (name, "batches") for name in tally if "/" in name},
     }
     return {name: tally[top] / tally[bottom] for name, (top, bottom) in ratios.items() if tally[bottom]}

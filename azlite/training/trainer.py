@@ -105,7 +105,12 @@ class Trainer:
     def state(self) -> dict[str, np.ndarray]:
         """With the clock, all that the rest of the run depends on."""
         actor = {f"actor/{name}": array for name, array in self.actor.parameters.items()}
-        return {**self.learner.state(), **self.replay.state(), **actor, "streams": self.streams.view(np.int64)}
+        return {
+            **self.learner.state(),
+            **self.replay.state(),
+            **actor,
+            "streams": self.streams.view(np.int64),
+        }
 
     def restore(self, arrays: Mapping[str, np.ndarray], clock: Clock) -> None:
         self.learner.restore(arrays)

@@ -1,6 +1,8 @@
 """How good a network is while it trains: games on fixed seeds, and how honest its values are."""
 
 import json
+from concurrent.futures import CancelledError
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
@@ -8,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from azlite.arena.batches import play_games
+from azlite.arena.player import Choices
 from azlite.arena.players import search_player
 from azlite.arena.searches import puct_search
 from azlite.evaluation.seeds import VALIDATION_SEEDS
@@ -44,7 +47,15 @@ def _means(scores: np.ndarray, lengths: np.ndarray) -> dict[str, float]:
 def validate(network: Network, config: Config, workers: int, stop: Event) -> Validation:
     """Setting `stop` cancels it."""
     player = search_player(puct_search(network, config.search.at(config.validation.evaluations)))
-    games = play_games(player, VALIDATION_SEEDS[: config.validation.games], workers=workers, stop=stop)
+
+    def choose(positions: np.ndarray) -> Choices:
+        if stop.is_set():
+            raise CancelledError
+        return player.choose(positions)
+
+    games = play_games(
+        replace(player, choose=choose), VALIDATION_SEEDS[: config.validation.games], workers=workers
+    )
     scores = games["score"]
     scalars = _means(scores, games["moves"])
     scalars["validation/score_standard_error"] = float(scores.std(ddof=1) / np.sqrt(len(scores)))
@@ -69,5 +80,7 @@ def calibration(moves: np.ndarray) -> dict[str, float]:
     bins = np.array_split(expected.argsort(), CALIBRATION_BINS)
     return {
         "calibration/expected_over_actual": float(expected.mean() / actual.mean()),
-        "calibration/error_in_points": float(np.mean([abs((expected - actual)[each].mean()) for each in bins])),
+        "calibration/error_in_points": float(
+            np.mean([abs((expected - actual)[each].mean()) for each in bins])
+        ),
     }
