@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from azlite.drop7.board import BOTTOM_ROW, FIRST_COLUMN, SIZE, _reflect_plane
+from azlite.drop7.board import BOTTOM_ROW, FIRST_COLUMN, SIZE, Board, reflect
 from azlite.runtime.bits import highest_bit, lowest_bit
 from azlite.runtime.kernels import inline
 
@@ -51,7 +51,7 @@ def reading_order(cells: int) -> int:
     for distance, block in ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0x00000000F0F0F0F0)):
         swapped = (cells ^ cells >> distance) & block
         cells ^= swapped | swapped << distance
-    return _reflect_plane(cells)
+    return reflect(Board(cells, 0, 0, 0)).ones
 
 
 @inline

@@ -53,6 +53,9 @@ def _recall(memo: np.ndarray, board: Board, rise: int, depth: int) -> Any:
 def _expectimax(position: Position, depth: int, memo: np.ndarray, values: np.ndarray) -> float:
     """Write each column's value for a canonical position, and return the best."""
     key = sampling_key(position, depth)
+    following_discs = 0
+    for sample in range(SAMPLES):
+        following_discs |= SampledLuck(key, sample, SAMPLES).following_disc() << 4 * sample
     deeper_values = stack_array(SIZE)
     best = -np.inf
     for column in range(SIZE):
@@ -61,19 +64,19 @@ def _expectimax(position: Position, depth: int, memo: np.ndarray, values: np.nda
             continue
         total, needs_luck = 0.0, True
         for sample in range(SAMPLES):
-            luck = SampledLuck(key, sample, SAMPLES)
             # A move that reveals nothing is the same in every sample, but for the disc that follows.
             if needs_luck:
-                outcome = play_move(position, column, luck)
+                outcome = play_move(position, column, SampledLuck(key, sample, SAMPLES))
                 needs_luck = outcome.revealed > 0
-                board, _ = canonical(outcome.board)
-            future = GAME_OVER_POINTS
-            if not outcome.game_over:
-                disc = luck.following_disc()
-                future = _recall(memo, board, outcome.rise, depth - 1)["values"][disc - 1]
-                if np.isnan(future):
-                    future = _expectimax(Position(board, disc, outcome.rise), depth - 1, memo, deeper_values)
-                    _recall(memo, board, outcome.rise, depth - 1)["values"][disc - 1] = future
+                if not outcome.game_over:
+                    board, _ = canonical(outcome.board)
+                    known = _recall(memo, board, outcome.rise, depth - 1)
+            disc = following_discs >> 4 * sample & 7
+            future = GAME_OVER_POINTS if outcome.game_over else known["values"][disc - 1]
+            if np.isnan(future):
+                future = _expectimax(Position(board, disc, outcome.rise), depth - 1, memo, deeper_values)
+                known = _recall(memo, board, outcome.rise, depth - 1)
+                known["values"][disc - 1] = future
             total += outcome.gain + future
         values[column] = total / SAMPLES
         best = max(best, values[column])

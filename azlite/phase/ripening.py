@@ -86,7 +86,9 @@ def _discs_to_grow_row(discs: int, heights: int, cell: int, value: int) -> int:
     column, row, width = cell >> 3, cell & 7, 8 * value
     filled = discs >> row & BOTTOM_ROW
     missing = (row + 1 + 8) * BOTTOM_ROW - heights & (filled ^ BOTTOM_ROW) * 7
-    missing_before = missing * BOTTOM_ROW << 8 & (1 << 63) - 1
+    missing_before = missing << 8
+    for distance in (8, 16, 32):
+        missing_before += missing_before << distance
     costs = (missing_before >> width) - missing_before
     # A window must fit on the board, cover the cell, and touch no disc at either end.
     fitting = BOTTOM_ROW >> width - 8 & BOTTOM_ROW >> 8 * (SIZE - 1 - column)

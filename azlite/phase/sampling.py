@@ -7,11 +7,13 @@ import numpy as np
 from azlite.drop7.board import POSITION, SIZE, Position, digit_at
 from azlite.drop7.luck import K1, K2, REVEAL_DOMAIN, WORD, mix32
 from azlite.drop7.notation import are_playable
+from azlite.runtime.bits import lowest_bit
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.kernels import inline, methods
 
 DISC_DOMAIN, POLICY_DOMAIN = 0x44495343, 0xD7075EED
 _FNV_START, _FNV_PRIME = 0x811C9DC5, 0x01000193
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inline
@@ -56,10 +58,10 @@ class SampledLuck(NamedTuple):
 @inline
 def table_slot(position: Position, slots: int) -> int:
     """Where a table of positions keeps this one. `slots` is a power of two."""
-    ones, twos, fours, covered = position.board
-    word = ones * 0x1F3D5B79A7C15 + twos * 0x2545F4914F6CDD1D + fours * 0x5851F42D4C957F2D
-    word += covered * 0x14057B7EF767814F + 8 * position.rise + position.next_disc
-    return (word ^ word >> 32) * 0x2545F4914F6CDD1D >> 40 & slots - 1
+    word = np.uint64(8 * position.rise + position.next_disc)
+    for plane in position.board:
+        word = (word ^ word >> np.uint64(32) ^ np.uint64(plane)) * _GOLDEN_RATIO
+    return np.int64(word >> np.uint64(64 - lowest_bit(slots)))  # type: ignore[return-value]
 
 
 def checked_positions(positions: np.ndarray) -> np.ndarray:
