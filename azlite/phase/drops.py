@@ -8,36 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azlite.drop7.board import ALL_CELLS, BOTTOM_ROW, SIZE, Board, Numbers, digit_at, discs_equal_to, occupied
+from azlite.drop7.board import ALL_CELLS, BOTTOM_ROW, Board, Numbers, digit_at, discs_equal_to, occupied
 from azlite.phase.cells import column_through, each_bit, run_through
 from azlite.phase.ripening import closeness, either
 from azlite.runtime.bits import count_bits
 from azlite.runtime.kernels import inline
+from azlite.runtime.vectors import Vector, from_bits, load, maximum, where, zeros
 
-# By row run, column height and disc: the dropped disc's own growth, or −∞ if it would be ripe.
+LANES = 8
+
+# By row run, column height and disc: the growth of the dropped disc itself.
 _OWN_BUILD = np.array(
-    [
-        -np.inf if disc in (run, height) else either(closeness(disc - run), closeness(disc - height))
-        for run, height, disc in np.ndindex(8, 8, 8)
-    ]
-).reshape(8, 8, 8)
+    [either(closeness(disc - run), closeness(disc - height)) for run, height, disc in np.ndindex(8, 8, LANES)]
+)
 
 
 class DropFeatures(NamedTuple):
-    """docs/baseline.md says what each one measures."""
+    """Lane n is for next disc n. docs/baseline.md says what each one measures."""
 
-    quiet_build_options: int
-    quiet_direct_gain: float
-    trigger_readiness: float
-
-
-class TrialDrops(NamedTuple):
-    """Totals over the legal columns. The counts hold disc n's in byte n − 1."""
-
-    columns: int
-    quiet_counts: int
-    trigger_counts: int
-    best_builds: np.ndarray
+    quiet_build_options: Vector
+    quiet_direct_gain: Vector
+    trigger_readiness: Vector
 
 
 @inline
@@ -46,43 +37,37 @@ def _discs_of_value(board: Board, value: int) -> int:
 
 
 @inline
-def trial_drops(board: Board, column_growth: np.ndarray, best_builds: np.ndarray) -> TrialDrops:
-    """Try every disc on every column. `best_builds` is room for a double at each disc's value."""
-    discs = occupied(board)
-    numbered = discs & ~board.covered
-    landings = discs + BOTTOM_ROW & ALL_CELLS
-    quiet_counts = trigger_counts = 0
-    for disc in range(SIZE + 1):
-        best_builds[disc] = 0.0
-
-    for landing in each_bit(landings):
-        run, stack = run_through(discs, landing), column_through(landing)
-        length, height = count_bits(run), (landing & 7) + 1
-        ripened = (run & _discs_of_value(board, length)) | (stack & _discs_of_value(board, height))
-        ripe_on_landing = 1 << 8 * (length - 1) | 1 << 8 * (height - 1)
-        trigger_counts += count_bits(ripened) * BOTTOM_ROW + ripe_on_landing
-        if ripened:
-            continue
-        quiet_counts += BOTTOM_ROW - ripe_on_landing
-
-        # Builds have few bits, so these shorter forms are exact. One disc more doubles a column growth.
-        build = 0.0
-        for cell in each_bit(stack & numbered):
-            build += column_growth[cell]
-        left_length = count_bits(run & (1 << landing) - 1)
-        for cell in each_bit(run & numbered):
-            value = digit_at(board, cell)
-            old_length = left_length if cell < landing else length - 1 - left_length
-            nearer = closeness(value - length) - closeness(value - old_length)
-            build += max(0.0, nearer) * (1.0 - column_growth[cell])
-        for disc in range(SIZE + 1):
-            whole_build = build + _OWN_BUILD[length, height, disc]
-            best_builds[disc] = whole_build if whole_build > best_builds[disc] else best_builds[disc]
-    return TrialDrops(count_bits(landings), quiet_counts, trigger_counts, best_builds)
+def _build_on_others(board: Board, column_growth: np.ndarray, landing: int, run: int) -> float:
+    """The growth that a quiet drop gives the discs below and beside it. Any order of sums is exact."""
+    numbered = occupied(board) & ~board.covered
+    build = 0.0
+    for cell in each_bit(column_through(landing) & numbered):
+        build += column_growth[cell]  # One disc more doubles it.
+    length, left_length = count_bits(run), count_bits(run & (1 << landing) - 1)
+    for cell in each_bit(run & numbered):
+        value = digit_at(board, cell)
+        old_length = left_length if cell < landing else length - 1 - left_length
+        nearer = closeness(value - length) - closeness(value - old_length)
+        build += max(0.0, nearer) * (1.0 - column_growth[cell])
+    return build
 
 
 @inline
-def drop_features(drops: TrialDrops, disc: int) -> DropFeatures:
-    quiet = drops.quiet_counts >> 8 * (disc - 1) & 0xFF
-    triggers = drops.trigger_counts >> 8 * (disc - 1) & 0xFF
-    return DropFeatures(quiet, drops.best_builds[disc], triggers + 0.5 * (drops.columns - quiet))
+def drop_features(board: Board, column_growth: np.ndarray) -> DropFeatures:
+    """Try every disc on every legal column."""
+    discs = occupied(board)
+    options = best_build = readiness = zeros(LANES, np.float64)
+    for landing in each_bit(discs + BOTTOM_ROW & ALL_CELLS):
+        run, stack = run_through(discs, landing), column_through(landing)
+        length, height = count_bits(run), (landing & 7) + 1
+        ripened = (run & _discs_of_value(board, length)) | (stack & _discs_of_value(board, height))
+        lands_ripe = from_bits(1 << length | 1 << height, LANES)
+        if ripened:
+            readiness = where(lands_ripe, readiness + 1.0, readiness) + (count_bits(ripened) + 0.5)
+            continue
+        build = load(_OWN_BUILD, (8 * length + height) * LANES, LANES)
+        build += _build_on_others(board, column_growth, landing, run)
+        readiness = where(lands_ripe, readiness + 1.5, readiness)
+        options = where(lands_ripe, options, options + 1.0)
+        best_build = where(lands_ripe, best_build, maximum(best_build, build))
+    return DropFeatures(options, best_build, readiness)

@@ -6,6 +6,7 @@ import numpy as np
 
 from azlite.drop7.board import CENTRE_ORDER, SIZE, Board, Position, canonical, is_legal, load_position
 from azlite.drop7.rules import play_move
+from azlite.phase.drops import LANES
 from azlite.phase.sampling import SampledLuck, checked_positions, sampling_key, table_slot
 from azlite.phase.utility import fill_utilities
 from azlite.runtime.errors import AzliteError
@@ -19,7 +20,7 @@ GAME_OVER_POINTS = -1_000_000.0
 DECISION = np.dtype([("column", "<i8"), ("values", "<f8", SIZE)])
 
 # A board's value for each next disc, NaN until it is known. A newer board takes the slot of an older.
-_MEMO = np.dtype([("key", "<i8", 4), ("values", "<f8", SIZE)])
+_MEMO = np.dtype([("key", "<i8", 4), ("values", "<f8", LANES)], align=True)
 _MEMO_SLOTS = {1: 1 << 4, 2: 1 << 10, 3: 1 << 13}
 
 
@@ -44,7 +45,7 @@ def _recall(memo: np.ndarray, board: Board, rise: int, depth: int) -> Any:
         if depth == 0:
             fill_utilities(board, rise, values)
         else:
-            for disc in range(SIZE):
+            for disc in range(LANES):
                 values[disc] = np.nan
     return entry
 
@@ -72,11 +73,11 @@ def _expectimax(position: Position, depth: int, memo: np.ndarray, values: np.nda
                     board, _ = canonical(outcome.board)
                     known = _recall(memo, board, outcome.rise, depth - 1)
             disc = following_discs >> 4 * sample & 7
-            future = GAME_OVER_POINTS if outcome.game_over else known["values"][disc - 1]
+            future = GAME_OVER_POINTS if outcome.game_over else known["values"][disc]
             if np.isnan(future):
                 future = _expectimax(Position(board, disc, outcome.rise), depth - 1, memo, deeper_values)
                 known = _recall(memo, board, outcome.rise, depth - 1)
-                known["values"][disc - 1] = future
+                known["values"][disc] = future
             total += outcome.gain + future
         values[column] = total / SAMPLES
         best = max(best, values[column])

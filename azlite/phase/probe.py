@@ -6,6 +6,7 @@ import numpy as np
 
 from azlite.drop7.board import SIZE, Position, is_legal
 from azlite.drop7.rules import play_move
+from azlite.phase.drops import LANES
 from azlite.phase.sampling import SampledLuck, sampling_key
 from azlite.phase.utility import fill_utilities, utility
 from azlite.runtime.kernels import inline, kernel
@@ -33,7 +34,7 @@ def position_value(position: Position) -> float:
 @kernel
 def _probe_columns(position: Position, probes: np.ndarray) -> None:
     key = sampling_key(position, 1)
-    utilities = stack_array(SIZE)
+    utilities = stack_array(LANES)
     for column in range(SIZE):
         if not is_legal(position.board, column):
             probes[column] = np.nan
@@ -47,9 +48,7 @@ def _probe_columns(position: Position, probes: np.ndarray) -> None:
                 if not outcome.game_over:
                     fill_utilities(outcome.board, outcome.rise, utilities)
             value = (
-                GAME_OVER_VALUE
-                if outcome.game_over
-                else value_of_utility(utilities[luck.following_disc() - 1])
+                GAME_OVER_VALUE if outcome.game_over else value_of_utility(utilities[luck.following_disc()])
             )
             total += outcome.gain / POINTS_PER_UNIT + value
         probes[column] = total / PROBE_SAMPLES

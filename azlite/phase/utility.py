@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from azlite.drop7.board import SIZE, Board, Position
-from azlite.phase.drops import drop_features, trial_drops
+from azlite.drop7.board import Board, Position
+from azlite.phase.drops import LANES, drop_features
 from azlite.phase.features import board_features
 from azlite.phase.ripening import CELLS, PADDED_CELLS, Ripening
 from azlite.runtime.kernels import inline, kernel
 from azlite.runtime.stack import stack_array
+from azlite.runtime.vectors import store
 
 
 @kernel
 def fill_utilities(board: Board, rise: int, utilities: np.ndarray) -> None:
-    """Write the utility given next disc n to `utilities[n - 1]`. Seven cost little more than one.
+    """Fill an array of 8 doubles, so that `utilities[n]` is the utility when the next disc is n.
 
     The terms are added in a fixed order, and four features come twice. Merging them would change
     the last bits.
@@ -25,7 +26,7 @@ def fill_utilities(board: Board, rise: int, utilities: np.ndarray) -> None:
         stack_array(PADDED_CELLS),
     )
     features = board_features(board, rise, ripening)
-    drops = trial_drops(board, ripening.column_growth, stack_array(8))
+    drops = drop_features(board, ripening.column_growth)
     standing = (
         180.0 * features.open_columns
         - 10.0 * features.height_load
@@ -52,21 +53,20 @@ def fill_utilities(board: Board, rise: int, utilities: np.ndarray) -> None:
     stored_chains = (
         features.latent_chain_potential + features.cracked_exposure + 0.35 * features.solid_exposure
     )
-    for disc in range(1, SIZE + 1):
-        drop = drop_features(drops, disc)
-        utilities[disc - 1] = (
-            standing
-            + 300.0 * drop.quiet_build_options
-            + 600.0 * drop.quiet_direct_gain
-            + 600.0 * drop.trigger_readiness
-            + 440.0 * stored_chains
-            + 1200.0 * features.rise_trigger_readiness
-        )
+    by_disc = (
+        standing
+        + 300.0 * drops.quiet_build_options
+        + 600.0 * drops.quiet_direct_gain
+        + 600.0 * drops.trigger_readiness
+        + 440.0 * stored_chains
+        + 1200.0 * features.rise_trigger_readiness
+    )
+    store(utilities, 0, by_disc)
 
 
 @inline
 def utility(position: Position) -> float:
     """The phase utility of a position in which the game goes on."""
-    utilities = stack_array(SIZE)
+    utilities = stack_array(LANES)
     fill_utilities(position.board, position.rise, utilities)
-    return utilities[position.next_disc - 1]
+    return utilities[position.next_disc]
