@@ -65,14 +65,10 @@ def frozen_searches(positions: np.ndarray) -> np.ndarray:
     The challenger is the most visited column. `mean` is NaN for a column that was never visited,
     and `probe` for a full one.
     """
-    return _searches(positions, SIMULATIONS, HORIZON)
-
-
-def _searches(positions: np.ndarray, simulations: int, horizon: int) -> np.ndarray:
     positions = checked_positions(positions)
     results = np.empty(len(positions), FROZEN_RESULT)
-    tree = np.empty(1 << (2 * simulations - 1).bit_length(), _NODE)
-    _search_each(positions, simulations, tree, np.empty(horizon, _STEP), results)
+    tree = np.empty(1 << (2 * SIMULATIONS - 1).bit_length(), _NODE)
+    _search_each(positions, SIMULATIONS, tree, np.empty(HORIZON, _STEP), results)
     return results
 
 

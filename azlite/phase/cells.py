@@ -14,7 +14,7 @@ from azlite.runtime.kernels import inline
 
 
 def each_bit(word: int) -> Iterator[int]:
-    """The indices of the set bits, lowest first. In a kernel this costs two instructions a bit."""
+    """The indices of the set bits, lowest first. A kernel can loop over them at no extra cost."""
     return (bit for bit in range(64) if word >> bit & 1)
 
 

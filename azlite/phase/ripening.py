@@ -85,17 +85,18 @@ def _discs_to_grow_row(discs: int, heights: int, cell: int, value: int) -> int:
     """
     column, row, width = cell >> 3, cell & 7, 8 * value
     filled = discs >> row & BOTTOM_ROW
+    # The cells that each column lacks up to this row. Adding 8 keeps a byte from borrowing.
     missing = (row + 1 + 8) * BOTTOM_ROW - heights & (filled ^ BOTTOM_ROW) * 7
     missing_before = missing << 8
     for distance in (8, 16, 32):
         missing_before += missing_before << distance
     costs = (missing_before >> width) - missing_before
-    # A window must fit on the board, cover the cell, and touch no disc at either end.
+    # A window must fit on the board, start by the cell's column, and touch no disc at either end.
     fitting = BOTTOM_ROW >> width - 8 & BOTTOM_ROW >> 8 * (SIZE - 1 - column)
     allowed = fitting & ~(filled << 8 | filled >> width)
-    costs = (costs | (allowed ^ BOTTOM_ROW) * _OUT_OF_REACH) >> 8 * max(column + 1 - value, 0)
-    costs |= -1 << 8 * (SIZE - max(column + 1 - value, 0))
-    # No more than four windows are left.
+    costs |= ~(allowed * 0xFF)
+    costs >>= 8 * max(column + 1 - value, 0)
+    # Of the windows that also reach the cell, there are at most four.
     return min(costs & 0x7F, costs >> 8 & 0x7F, costs >> 16 & 0x7F, costs >> 24 & 0x7F)
 
 
