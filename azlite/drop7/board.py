@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from azlite.runtime.bits import count_bits, highest_bit, lowest_bit
+from azlite.runtime.bits import count_bits, highest_bit, lowest_bit, swap_bytes
 from azlite.runtime.kernels import inline
 
 SIZE = 7
@@ -177,10 +177,7 @@ def first_in_reading_order(cells: int) -> int:
 
 @inline
 def _reflect_plane(cells: int) -> int:
-    reflected = 0
-    for column in range(SIZE):
-        reflected |= (cells >> 8 * column & 0xFF) << 8 * (SIZE - 1 - column)
-    return reflected
+    return swap_bytes(cells) >> 8
 
 
 @inline

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import hardtanh
 
 from azlite.drop7.board import SIZE
-from azlite.network.shape import HIDDEN, HIDDEN_CAP, VALUES, parameter_shapes
+from azlite.network.shape import HIDDEN, HIDDEN_CAP, parameter_shapes
 from azlite.network.sparse_layer import SparseLayer
 
 # A new network expects a game of about 130 moves.
@@ -16,12 +17,12 @@ _INITIAL_VALUE_LOGIT = -2.0
 
 
 class Prediction(NamedTuple):
-    """Logits. Positions lie along the last axis, where torch's CPU kernels vectorise best."""
+    """Logits, with the axes rise, next disc, output and position. torch vectorises best along the last."""
 
     values: Tensor
-    """Rise, output (the board, then each next disc), position."""
-    policies: Tensor
-    """Rise, next disc, column, position."""
+    """The board's value, then its value given each disc."""
+    policy: Tensor
+    """One for each column."""
 
 
 class RiseWeights(nn.Module):
@@ -44,7 +45,7 @@ class MirroredLayer(RiseWeights):
     def forward(self, halves: Tensor) -> Tensor:
         weights = self.weights
         tied = torch.cat([weights, weights.flip(1)], 3).flatten(1, 2)
-        return torch.baddbmm(self.bias.repeat(1, 2)[..., None], tied.mT, halves).clamp(0, HIDDEN_CAP)
+        return hardtanh(torch.baddbmm(self.bias.repeat(1, 2)[..., None], tied.mT, halves), 0, HIDDEN_CAP)
 
 
 class Model(nn.Module):
@@ -62,16 +63,14 @@ class Model(nn.Module):
             self.values.bias.fill_(_INITIAL_VALUE_LOGIT)
 
     def forward(self, codes: Tensor) -> Prediction:
-        """`codes` has the shape (5, positions, slots): the same number of positions for each rise."""
-        hidden = self.second(self.first(self.sparse(self.embeddings, codes).mT))
-        values, policy, policy_bias = self.values.weights, self.policy.weights, self.policy.bias
+        """`codes` has the axes rise, next disc, position and slot: each group has its own weights."""
+        hidden = self.second(self.first(self.sparse(self.embeddings, codes.flatten(1, 2)).mT))
         # Both halves vote on the values. The right half votes for the reflected columns.
-        left = torch.cat([values, policy.flatten(2)], 2)
-        right = torch.cat([values, policy.flip(3).flatten(2)], 2)
-        bias = torch.cat([self.values.bias, (policy_bias + policy_bias.flip(2)).flatten(1)], 1)
-        outputs = torch.baddbmm(bias[..., None], torch.cat([left, right], 1).mT, hidden)
-        value_logits, policy_logits = outputs.split([VALUES, SIZE * SIZE], 1)
-        return Prediction(value_logits, policy_logits.unflatten(1, (SIZE, SIZE)))
+        values = torch.baddbmm(self.values.bias[..., None], self.values.weights.repeat(1, 2, 1).mT, hidden)
+        weights, bias = self.policy.weights, self.policy.bias
+        by_disc = hidden.unflatten(2, (SIZE, -1)).transpose(1, 2)
+        policy = torch.cat([weights, weights.flip(3)], 1).permute(0, 2, 3, 1) @ by_disc + (bias + bias.flip(2))[..., None]
+        return Prediction(values.unflatten(2, (SIZE, -1)).transpose(1, 2), policy)
 
     def export(self) -> dict[str, np.ndarray]:
         """A copy of the parameters, as the weights file and the evaluator take them."""

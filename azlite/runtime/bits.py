@@ -42,3 +42,9 @@ def lowest_bit(word: int) -> int:
 def highest_bit(word: int) -> int:
     """The index of the highest set bit. There must be one."""
     return int(word).bit_length() - 1
+
+
+@_instruction(lambda builder, word: builder.bswap(word))
+def swap_bytes(word: int) -> int:
+    """The eight bytes in the opposite order."""
+    return int.from_bytes(int(word).to_bytes(8, "little"), "big")

@@ -46,8 +46,8 @@ class RoundSettings(Settings):
 
 
 class FitSettings(Settings):
-    batch: int = Field(4000, ge=5, le=200_000, multiple_of=5)
-    """Positions in one step of the optimiser: a fifth for each count of drops to the rise."""
+    batch: int = Field(4000, ge=35, le=200_000)
+    """Positions in one step of the optimiser, to the nearest multiple of 35."""
     reuse: float = Field(1.4, gt=0, le=1000)
     """How many times a position is trained on, on average."""
     learning_rate: float = Field(0.003, gt=0, le=1)

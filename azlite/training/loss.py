@@ -6,12 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from azlite.drop7.board import SIZE
 from azlite.network.model import Model
 from azlite.training.replay import Batch
 
-# Far enough below any real logit to get no probability, and not so far that exp() slows down.
-_ILLEGAL_LOGIT = -60.0
+# Not −∞, which times a target of 0 would be NaN.
+_ILLEGAL_LOGIT = -1e4
 
 
 class Losses(NamedTuple):
@@ -26,22 +25,17 @@ class Losses(NamedTuple):
 
 
 def compute_losses(model: Model, batch: Batch) -> Losses:
-    codes, next_disc, value, policy, legal = (
-        torch.from_numpy(array).to(model.embeddings.device) for array in batch
-    )
+    codes, value, policy, legal = (torch.from_numpy(array).to(model.embeddings.device) for array in batch)
     prediction = model(codes)
-    before_disc, by_disc = prediction.values.split([1, SIZE], 1)
-    disc = next_disc - 1
+    before_disc, by_disc = prediction.values[:, :, 0], prediction.values[:, :, 1:]
+    given_disc = by_disc.diagonal(dim1=1, dim2=2).mT
 
     # The target knows which disc came. Take that luck out for the head that cannot know it.
-    expected = by_disc.detach().sigmoid()
-    value_before_disc = value - expected.gather(1, disc) + expected.mean(1, keepdim=True)
-
-    logits = prediction.policies.gather(1, disc[:, None].expand(-1, -1, SIZE, -1)).squeeze(1)
-    log_policy = logits.where(legal, _ILLEGAL_LOGIT).log_softmax(1)
+    luck = given_disc.detach().sigmoid() - by_disc.detach().sigmoid().mean(2)
+    log_policy = prediction.policy.where(legal, _ILLEGAL_LOGIT).log_softmax(2)
     return Losses(
-        binary_cross_entropy_with_logits(before_disc, value_before_disc),
-        binary_cross_entropy_with_logits(by_disc.gather(1, disc), value),
+        binary_cross_entropy_with_logits(before_disc, value - luck),
+        binary_cross_entropy_with_logits(given_disc, value),
         -(policy * log_policy).sum() / value.numel(),
         log_policy.detach(),
     )

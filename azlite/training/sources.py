@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azlite.drop7.board import DROPS_PER_RISE
 from azlite.network.weights import Network
 from azlite.runtime.errors import AzliteError
 from azlite.search.searcher import Searcher
@@ -16,6 +15,7 @@ from azlite.selfplay.game_file import load_games
 from azlite.selfplay.play import STREAM, new_stream
 from azlite.selfplay.player import SelfPlayer
 from azlite.training.config import Config
+from azlite.training.replay import GROUPS, group_of
 from azlite.training.tally import Tally, tally_moves
 from azlite.training.targets import SAMPLE, make_samples, samples_from_outcomes
 
@@ -73,8 +73,8 @@ class FileSource:
             )
             self.checksums.append(notes["crc32"])
         self.samples = np.concatenate(parts, dtype=SAMPLE) if len(parts) > 1 else parts[0]
-        if len(np.unique(self.samples["rise"][:1000])) < DROPS_PER_RISE:
-            raise AzliteError("The files hold too little to learn from: not one finished game.")
+        if len(np.unique(group_of(self.samples))) < GROUPS:
+            raise AzliteError("The files hold too few moves to learn from. Play at least ten whole games.")
         self.most_moves = math.ceil(config.data.passes * len(self.samples))
 
     def harvester(self, actor: Network, progress: float, stop: Event) -> Harvester:

@@ -54,9 +54,9 @@ def tally_step(losses: Losses, batch: Batch) -> Tally:
     tally["batches"] = 1
     tally["loss/value"], tally["loss/value_given_disc"] = losses.value.item(), losses.value_given_disc.item()
     tally["loss/policy"] = losses.policy.item()
-    tally["policy/entropy"] = float(-(np.exp(log_policy) * log_policy).sum(1).mean())
-    favourite = np.take_along_axis(batch.policy, log_policy.argmax(1)[:, None], 1)[:, 0]
-    tally["policy/agreement"] = float((favourite == batch.policy.max(1)).mean())
+    tally["policy/entropy"] = float(-(np.exp(log_policy) * log_policy).sum(2).mean())
+    favourite = np.take_along_axis(batch.policy, log_policy.argmax(2, keepdims=True), 2)
+    tally["policy/agreement"] = float((favourite == batch.policy.max(2, keepdims=True)).mean())
     return tally
 
 
