@@ -201,3 +201,9 @@ def canonical(board: Board) -> tuple[Board, bool]:
         if digit_at(other, cell) < digit_at(board, cell):
             return other, True
     return board, False
+
+
+@inline
+def oriented(column: int, mirrored: bool) -> int:
+    """A canonical board's column as the caller numbers it, or the other way round."""
+    return SIZE - 1 - column if mirrored else column

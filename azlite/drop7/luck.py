@@ -20,11 +20,17 @@ class Luck(Protocol):
 
 
 @inline
+def _times(word: int, factor: int) -> int:
+    """The low 32 bits of a product. Signed integers are not allowed to overflow, so this is unsigned."""
+    return int(np.int64(np.uint64(word) * np.uint64(factor) & np.uint64(WORD)))
+
+
+@inline
 def mix32(word: int) -> int:
     """Scramble the low 32 bits of `word`."""
     word &= WORD
-    word = (word ^ word >> 16) * 0x7FEB352D & WORD
-    word = (word ^ word >> 15) * 0x846CA68B & WORD
+    word = _times(word ^ word >> 16, 0x7FEB352D)
+    word = _times(word ^ word >> 15, 0x846CA68B)
     return word ^ word >> 16
 
 
@@ -38,8 +44,8 @@ def face(word: int) -> int:
 def mulberry32(start: int, index: int) -> int:
     """Entry `index` of the Mulberry32 stream that begins at `start`."""
     state = start + (index + 1) * 0x6D2B79F5 & WORD
-    word = (state ^ state >> 15) * (state | 1) & WORD
-    word ^= word + ((word ^ word >> 7) * (word | 61) & WORD) & WORD
+    word = _times(state ^ state >> 15, state | 1)
+    word ^= word + _times(word ^ word >> 7, word | 61) & WORD
     return word ^ word >> 14
 
 

@@ -16,6 +16,7 @@ from azlite.drop7.board import (
     Position,
     canonical,
     load_position,
+    oriented,
     store_position,
 )
 from azlite.drop7.luck import K1, K2, K3, REVEAL_DOMAIN, face, mix32
@@ -165,7 +166,7 @@ def _report(root: Any, mirrored: bool, result: Any) -> None:
     for column in CENTRE_ORDER:
         visits = root["visits"][column]
         mean = root["returns"][column] / visits if visits else np.nan
-        callers_column = SIZE - 1 - column if mirrored else column
+        callers_column = oriented(column, mirrored)
         result["visits"][callers_column], result["mean"][callers_column] = visits, mean
         result["prior"][callers_column] = root["prior"][column]
         result["probe"][callers_column] = root["probe"][column]

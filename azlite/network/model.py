@@ -69,7 +69,10 @@ class Model(nn.Module):
         values = torch.baddbmm(self.values.bias[..., None], self.values.weights.repeat(1, 2, 1).mT, hidden)
         weights, bias = self.policy.weights, self.policy.bias
         by_disc = hidden.unflatten(2, (SIZE, -1)).transpose(1, 2)
-        policy = torch.cat([weights, weights.flip(3)], 1).permute(0, 2, 3, 1) @ by_disc + (bias + bias.flip(2))[..., None]
+        policy = (
+            torch.cat([weights, weights.flip(3)], 1).permute(0, 2, 3, 1) @ by_disc
+            + (bias + bias.flip(2))[..., None]
+        )
         return Prediction(values.unflatten(2, (SIZE, -1)).transpose(1, 2), policy)
 
     def export(self) -> dict[str, np.ndarray]:

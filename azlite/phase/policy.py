@@ -4,7 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from azlite.drop7.board import CENTRE_ORDER, SIZE, Board, Position, canonical, is_legal, load_position
+from azlite.drop7.board import (
+    CENTRE_ORDER,
+    SIZE,
+    Board,
+    Position,
+    canonical,
+    is_legal,
+    load_position,
+    oriented,
+)
 from azlite.drop7.rules import play_move
 from azlite.phase.drops import LANES
 from azlite.phase.sampling import SampledLuck, checked_positions, sampling_key, table_slot
@@ -92,7 +101,7 @@ def _decide(positions: np.ndarray, depth: int, memo: np.ndarray, decisions: np.n
         board, mirrored = canonical(position.board)
         best = _expectimax(Position(board, position.next_disc, position.rise), depth, memo, values)
         for column in CENTRE_ORDER[::-1]:
-            callers_column = SIZE - 1 - column if mirrored else column
+            callers_column = oriented(column, mirrored)
             decision["values"][callers_column] = values[column]
             if values[column] == best:
                 decision["column"] = callers_column

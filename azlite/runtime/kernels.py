@@ -56,7 +56,8 @@ def methods(cls: Class) -> Class:
     """Let kernels call the public methods of a named tuple.
 
     This is how a kernel takes behaviour as an argument, such as a source of luck or a guide.
-    Passing a compiled function would miss the cache in every new process.
+    Passing a compiled function would miss the cache in every new process. A method hides
+    every named tuple's field of the same name, so name it with a verb.
     """
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):

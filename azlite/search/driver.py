@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_position
+from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_position, oriented
 from azlite.drop7.luck import WORD, derive_key
 from azlite.runtime.kernels import inline, kernel
 from azlite.runtime.vectors import argmax, largest, load, softmax, store, where
@@ -68,18 +68,13 @@ def report(tree: Tree, mirrored: bool, findings: Any) -> None:
     root, progress = tree.decisions[ROOT], tree.progress[0]
     visits = load(root["visits"], 0, 8)
     best = argmax(where(_TRUSTED_SHARE * largest(visits) > visits, -math.inf, load(root["values"], 0, 8)))
-    findings["column"] = _oriented(best, mirrored)
+    findings["column"] = oriented(best, mirrored)
     findings["evaluations"] = progress["evaluations"]
     findings["estimate"] = tree.boards[ROOT]["values"][progress["root_disc"]]
     for column in range(SIZE):
-        theirs = _oriented(column, mirrored)
+        theirs = oriented(column, mirrored)
         findings["visits"][theirs] = root["visits"][column]
         findings["values"][theirs] = root["values"][column] if root["visits"][column] else math.nan
-
-
-@inline
-def _oriented(column: int, mirrored: bool) -> int:
-    return SIZE - 1 - column if mirrored else column
 
 
 ANALYSIS = np.dtype([*FINDINGS, ("prior", "<f4", SIZE), ("points", "<f4", SIZE)], align=True)
@@ -99,4 +94,4 @@ def analyse_all(
         mirrored = search(tree, guide, plan, load_position(positions[index]), evaluations, seed, 0.0)
         report(tree, mirrored, analyses[index])
         for column in range(SIZE):
-            analyses[index]["prior"][_oriented(column, mirrored)] = tree.decisions[ROOT]["prior"][column]
+            analyses[index]["prior"][oriented(column, mirrored)] = tree.decisions[ROOT]["prior"][column]

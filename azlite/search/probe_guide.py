@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_board
-from azlite.phase.probe import GAME_OVER_VALUE, POINTS_PER_UNIT, PROBE_SAMPLES, position_value, probe_prior
+from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_board, oriented
+from azlite.phase.probe import GAME_OVER_VALUE, POINTS_PER_UNIT, PROBE_SAMPLES, probe_prior, value_of_utility
+from azlite.phase.utility import fill_utilities
 from azlite.runtime.bits import count_bits
 from azlite.runtime.kernels import inline, methods
+from azlite.runtime.stack import stack_array
 from azlite.search.guide import Units
 from azlite.search.network_guide import NetworkGuide
 
@@ -21,13 +23,13 @@ PROBE_UNITS = Units(
 
 
 @inline
-def _fill_probe_prior(node: np.ndarray, disc: int, probes: np.ndarray, prior: np.ndarray) -> int:
+def _fill_probe_prior(node: np.ndarray, disc: int, prior: np.ndarray) -> int:
     """Returns the number of sampled moves that it valued."""
     board, mirrored = canonical(load_board(node["board"]))
-    probe_prior(Position(board, disc, int(node["rise"])), probes, prior[:SIZE])
-    if mirrored:
-        for column in range(SIZE // 2):
-            prior[column], prior[SIZE - 1 - column] = prior[SIZE - 1 - column], prior[column]
+    canonical_prior = stack_array(SIZE)
+    probe_prior(Position(board, disc, int(node["rise"])), stack_array(SIZE), canonical_prior)
+    for column in range(SIZE):
+        prior[column] = canonical_prior[oriented(column, mirrored)]
     return PROBE_SAMPLES * count_bits(legal_columns(board))
 
 
@@ -35,35 +37,33 @@ def _fill_probe_prior(node: np.ndarray, disc: int, probes: np.ndarray, prior: np
 class ProbeGuide(NamedTuple):
     """Each utility counts as one evaluation."""
 
-    probes: np.ndarray
+    utilities: np.ndarray
 
     def evaluate(self, boards: np.ndarray, first: int, stop: int) -> int:
         evaluations = 0
         for node in boards[first:stop]:
             if node["rise"]:
+                fill_utilities(load_board(node["board"]), int(node["rise"]), self.utilities)
                 node["values"][0] = 0
                 for disc in range(1, SIZE + 1):
-                    node["values"][disc] = position_value(
-                        Position(load_board(node["board"]), disc, int(node["rise"]))
-                    )
+                    node["values"][disc] = value_of_utility(self.utilities[disc])
                     node["values"][0] += node["values"][disc] / SIZE
                 evaluations += SIZE
         return evaluations
 
     def fill_prior(self, boards: np.ndarray, node: int, disc: int, prior: np.ndarray) -> int:
-        return _fill_probe_prior(boards[node], disc, self.probes, prior)
+        return _fill_probe_prior(boards[node], disc, prior)
 
 
 @methods
 class ProbePriorGuide(NamedTuple):
-    """The network's values with the probe's prior, which is not charged for: it isolates the prior."""
+    """The network's values with the probe's prior. That is not charged for, so that priors can be compared."""
 
     network: NetworkGuide
-    probes: np.ndarray
 
     def evaluate(self, boards: np.ndarray, first: int, stop: int) -> int:
         return self.network.evaluate(boards, first, stop)
 
     def fill_prior(self, boards: np.ndarray, node: int, disc: int, prior: np.ndarray) -> int:
-        _fill_probe_prior(boards[node], disc, self.probes, prior)
+        _fill_probe_prior(boards[node], disc, prior)
         return 0

@@ -72,8 +72,8 @@ class Searcher:
 
     def _new_guide(self, boards: int) -> Any:
         if self.network is None:
-            return ProbeGuide(np.zeros(SIZE))
+            return ProbeGuide(np.zeros(1 + SIZE))
         sharpness = 0.0 if self.settings.prior == "uniform" else self.settings.sharpness
         summaries = aligned_zeros((boards, SUMMARY), np.int16)
         guide = NetworkGuide(new_evaluator(self.network.compiled), summaries, sharpness)
-        return ProbePriorGuide(guide, np.zeros(SIZE)) if self.settings.prior == "probe" else guide
+        return ProbePriorGuide(guide) if self.settings.prior == "probe" else guide

@@ -35,6 +35,8 @@ def flushing_denormals() -> Iterator[None]:
 class Learner:
     def __init__(self, width: int, settings: FitSettings, seed: int, device: torch.device) -> None:
         self.settings = settings
+        # Freeing one large block tells glibc to keep freed tensors, not map them anew on every step.
+        torch.empty(30 << 20, dtype=torch.uint8)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self.model = Model(width).to(device)
