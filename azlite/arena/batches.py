@@ -15,7 +15,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from azlite.arena.loop import DEFAULT_MAX_MOVES, RESULT, Played, play_out
+from azlite.arena.limits import DEFAULT_MAX_MOVES
+from azlite.arena.loop import RESULT, Played, play_out
 from azlite.arena.player import Player
 from azlite.drop7.games import SeededGames, Seeds
 from azlite.runtime.executor import thread_pool

@@ -10,9 +10,6 @@ from azlite.arena.gates import Ruling
 from azlite.arena.player import Player
 from azlite.drop7.games import TALLY, SeededGames
 
-DEFAULT_MAX_MOVES = 2000
-MAX_MOVES = 1_000_000
-
 RESULT = np.dtype(
     [
         *TALLY.descr,

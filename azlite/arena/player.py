@@ -32,3 +32,5 @@ class Player:
     """As JSON, everything that decides its moves. A network counts by its hash, not by its path."""
     require_memory: Callable[[int], None] = needs_little_memory
     """Refuses a number of workers whose searches would not fit."""
+    is_fast: bool = False
+    """Whether a move takes less time than judging its luck would."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from azlite.runtime.errors import AzliteError, unknown_name
 from azlite.runtime.settings import Settings
 
 BASELINE = f"phase-d{BASELINE_DEPTH}"
+FAST_EVALUATIONS = 200
 
 
 class RandomSettings(Settings):
@@ -30,7 +32,8 @@ def search_player(search: Search, name: str = "puct") -> Player:
         opinion = search.consult(positions)
         return Choices(opinion.columns, opinion.counts)
 
-    return Player(name, search.description, choose, search.identity, search.require_memory)
+    is_fast = search.identity.get("evaluations", FAST_EVALUATIONS) < FAST_EVALUATIONS
+    return Player(name, search.description, choose, search.identity, search.require_memory, is_fast)
 
 
 def gated_player(name: str, gate: Gate, search: Search, baseline: Player) -> Player:
@@ -56,12 +59,12 @@ class _Kind(NamedTuple):
 def _random_player(name: str, settings: RandomSettings) -> Player:
     description = f"a random legal column, by seed {settings.seed} (no search, no network)"
     identity = {"search": "random", "seed": settings.seed}
-    return Player(name, description, partial(choose_at_random, seed=settings.seed), identity)
+    return Player(name, description, partial(choose_at_random, seed=settings.seed), identity, is_fast=True)
 
 
 def _centre_first_player(name: str, _: Settings) -> Player:
     description = "the most central legal column (no search, no network)"
-    return Player(name, description, choose_centre_first, {"search": "centre-first"})
+    return Player(name, description, choose_centre_first, {"search": "centre-first"}, is_fast=True)
 
 
 def _phase_kind(depth: int) -> _Kind:
@@ -70,7 +73,7 @@ def _phase_kind(depth: int) -> _Kind:
 
     description = f"the phase policy at depth {depth} (5 samples, no network)"
     identity = {"search": "phase", "depth": depth}
-    return _Kind(Settings, lambda name, _: Player(name, description, choose, identity))
+    return _Kind(Settings, lambda name, _: Player(name, description, choose, identity, is_fast=depth == 1))
 
 
 def _gated_kinds(gate_name: str, gate: Gate) -> dict[str, _Kind]:
@@ -97,12 +100,17 @@ def make_player(
 ) -> Player:
     """The player that `NAME` or `NAME:KEY=VALUE,...` stands for.
 
-    If it uses the `puct` search, its own settings go on top of `search_defaults`.
+    A network in place of the name plays as `puct`. A player that uses that search puts its own
+    settings on top of `search_defaults`.
     """
     name, _, pairs = text.partition(":")
-    if name not in PLAYERS:
-        raise unknown_name("player", name, PLAYERS)
-    kind, values, source = PLAYERS[name], _parse_settings(pairs), f"Player {name}"
+    values, source = _parse_settings(pairs), f"Player {name}"
+    if name in PLAYERS:
+        kind = PLAYERS[name]
+    elif name in ("champion", "latest") or name.endswith(".safetensors") or (name and Path(name).exists()):
+        kind, values = PLAYERS["puct"], {"checkpoint": name, **values}
+    else:
+        raise unknown_name("player", name, [*PLAYERS, "champion", "latest"])
     if kind.settings is GuidedSettings:
         defaults = dict(search_defaults)
         if values.get("guide") == "probe":

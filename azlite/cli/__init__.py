@@ -7,6 +7,7 @@ import click
 
 from azlite import __version__
 from azlite.cli.common import Group
+from azlite.cli.evaluate import evaluate
 from azlite.cli.selfplay import selfplay
 from azlite.cli.train import train
 
@@ -19,3 +20,4 @@ def main() -> None:
 
 main.add_command(train)
 main.add_command(selfplay)
+main.add_command(evaluate)

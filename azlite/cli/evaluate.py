@@ -1,0 +1,217 @@
+"""`azlite evaluate`: screen a network, measure a player, or compare players."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from azlite.arena.limits import DEFAULT_MAX_MOVES, MAX_COMPARED_GAMES, MAX_GAMES, MAX_MOVES
+from azlite.cli.common import Group, Seed, evaluations_option, guide_option, workers_option
+from azlite.runtime.paths import RUNS
+
+if TYPE_CHECKING:
+    from azlite.arena.player import Player
+
+NOT_ACCEPTED = 3
+DEFAULT_FIRST_SEED = 0x1000_0000
+ALWAYS_JUDGED_GAMES = 256
+
+
+class _ScreenByDefault(Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names):
+            args = ["screen", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_ScreenByDefault)
+def evaluate() -> None:
+    """Judge networks and players. With no command, run `screen`."""
+
+
+def _options(*decorators: Any) -> Any:
+    def add_all(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return add_all
+
+
+_checkpoint_option = click.option(
+    "--checkpoint",
+    metavar="NET",
+    show_default="latest, or champion while there is no run",
+    help="The network to judge: a file, a run's folder, champion or latest.",
+)
+_search_options = _options(guide_option, _checkpoint_option, evaluations_option)
+_seed_options = _options(
+    click.option(
+        "--first-seed", type=Seed(), default=hex(DEFAULT_FIRST_SEED), help="Seeds count up from this one."
+    ),
+    click.option(
+        "--max-moves",
+        type=click.IntRange(1, MAX_MOVES),
+        default=DEFAULT_MAX_MOVES,
+        help="Stop a game after so many moves, and count it as censored.",
+    ),
+)
+_session_options = _options(
+    click.option(
+        "--judge",
+        metavar="NET|none",
+        default="champion",
+        help="The network that takes the luck out of scores.",
+    ),
+    workers_option,
+    click.option(
+        "--ledger",
+        "ledger_file",
+        type=click.Path(dir_okay=False, path_type=Path),
+        default=RUNS / "ledger.jsonl",
+        help="Where each use of reserved seeds is recorded.",
+    ),
+    click.option(
+        "--json",
+        "json_file",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write the result to this new file.",
+    ),
+)
+
+
+@evaluate.command()
+@click.option(
+    "--protocol", default="neural", metavar="neural|frozen|full|FILE", help="The experiment to run."
+)
+@_checkpoint_option
+@_session_options
+@click.option("--require-accepted", is_flag=True, help=f"Exit with status {NOT_ACCEPTED} if not accepted.")
+def screen(protocol: str, checkpoint: str | None, require_accepted: bool, **options: Any) -> None:
+    """Run a preregistered experiment against the baseline, and give its verdict."""
+    from azlite.cli.screen_text import screen_heading, screen_text
+    from azlite.cli.session import open_session
+    from azlite.evaluation.protocol import load_protocol
+    from azlite.evaluation.screen import run_protocol
+    from azlite.network.weights import default_network_to_judge, find_network, load_network
+
+    plan = load_protocol(protocol)
+    network = None
+    if plan.challenger == "network":
+        network = load_network(find_network(default_network_to_judge() if checkpoint is None else checkpoint))
+    else:
+        _note_unused(_given("checkpoint"))
+    arms = plan.arms(network)
+    click.echo(screen_heading(plan, arms))
+    with open_session(**options) as session:
+        report = run_protocol(plan, arms, session.referee, session.ledger)
+        session.write(report)
+    click.echo(screen_text(report))
+    if require_accepted and not report["accepted"]:
+        raise SystemExit(NOT_ACCEPTED)
+
+
+@evaluate.command()
+@click.option("--player", default="puct", metavar="NAME[:KEY=VALUE,...]", help="Who plays.")
+@_search_options
+@click.option("--games", type=click.IntRange(1, MAX_GAMES), default=256, help="How many games to play.")
+@_seed_options
+@_session_options
+def play(player: str, games: int, first_seed: int, max_moves: int, **options: Any) -> None:
+    """Measure one player.
+
+    The players are random, centre-first, phase-d1, phase-d2, phase-d3, puct, and the gates
+    gate65-margin10, gate65-margin25, gate80-margin10 and gate80-margin25, each also with frozen- before it.
+
+    Judging luck takes longer than a very fast player's games. Beyond 256 of them, it is done only
+    if --judge is given.
+    """
+    from azlite.cli.result_text import play_text
+    from azlite.cli.session import open_session
+    from azlite.evaluation.measure import measure_player
+    from azlite.evaluation.seeds import seed_range
+
+    seeds = seed_range(first_seed, games)
+    (contestant,) = _announced_players([player], options)
+    if contestant.is_fast and games > ALWAYS_JUDGED_GAMES and not _given("judge"):
+        options["judge"] = "none"
+    with open_session(**options) as session:
+        take_games = session.start_games(contestant)
+        report = measure_player(contestant, seeds, max_moves, session.referee, session.ledger, take_games)
+        session.write(report)
+    click.echo(play_text(report))
+
+
+@evaluate.command()
+@click.argument("players", nargs=-1, required=True, metavar="PLAYER PLAYER...")
+@_search_options
+@click.option(
+    "--games",
+    type=click.IntRange(2, MAX_COMPARED_GAMES),
+    default=2048,
+    help="The most games each. It stops as soon as the answer is clear.",
+)
+@click.option(
+    "--error-rate",
+    type=click.FloatRange(1e-6, 0.5),
+    default=0.05,
+    help="The most that the chance of any wrong verdict may be.",
+)
+@_seed_options
+@_session_options
+def compare(
+    players: tuple[str, ...], games: int, error_rate: float, first_seed: int, max_moves: int, **options: Any
+) -> None:
+    """Compare each player with the first, on the same seeds.
+
+    A PLAYER is a name with its settings, as for `play`, or a network, which plays as puct.
+    """
+    from azlite.cli.result_text import compare_text
+    from azlite.cli.session import open_session
+    from azlite.evaluation.compare import compare_players
+    from azlite.evaluation.seeds import seed_range
+
+    if len(players) < 2:
+        raise click.UsageError("Name at least two players to compare.")
+    if not error_rate > 0:
+        raise click.BadParameter("nan is not a number.", param_hint="--error-rate")
+    seeds = seed_range(first_seed, games)
+    contestants = _announced_players(list(players), options)
+    with open_session(**options) as session:
+        report = compare_players(contestants, seeds, max_moves, session.referee, session.ledger, error_rate)
+        session.write(report)
+    click.echo(compare_text(report))
+
+
+def _given(*names: str) -> dict[str, Any]:
+    """Those of these options that the user typed."""
+    context = click.get_current_context()
+    typed = [name for name in names if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
+    return {name: context.params[name] for name in typed}
+
+
+def _announced_players(names: list[str], options: dict[str, Any]) -> list["Player"]:
+    """Make the players and say who they are. This takes the search's options out of `options`."""
+    from azlite.arena.players import make_player
+    from azlite.network.weights import default_network_to_judge
+
+    search_options = ("guide", "checkpoint", "evaluations")
+    for name in search_options:
+        del options[name]
+    given = _given(*search_options)
+    players = [make_player(name, given, default_network_to_judge()) for name in names]
+    for player in players:
+        click.echo(f"{player.name}: {player.description}")
+    if not any("guide" in player.identity for player in players):
+        _note_unused(given)
+    return players
+
+
+def _note_unused(given: dict[str, Any]) -> None:
+    from azlite.network.weights import find_network, load_network
+
+    if "checkpoint" in given:
+        load_network(find_network(given["checkpoint"]))
+    for name in given:
+        click.echo(f"Note: --{name} has no effect on these players.", err=True)

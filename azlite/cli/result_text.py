@@ -1,0 +1,167 @@
+"""The results of `play` and `compare` in words and tables, and the pieces that a screen's text shares."""
+
+import textwrap
+from collections.abc import Sequence
+
+from tabulate import tabulate
+
+from azlite.evaluation.luck import MIN_GAMES
+from azlite.evaluation.scorecard import Report
+from azlite.evaluation.seeds import VALIDATION_SEEDS, describe_seeds, overlap
+from azlite.evaluation.statistics import games_needed
+
+WIDTH = 100
+DIFFERENCES_TO_SHOW = (50_000, 10_000)
+
+
+def table(rows: Sequence[Sequence[object]], headers: Sequence[str]) -> str:
+    align = ["left"] + ["right"] * (len(headers) - 1)
+    return tabulate(rows, headers, colalign=align, disable_numparse=True)
+
+
+def paragraphs(*parts: str | None) -> str:
+    """Each part after a blank line. Tables have line breaks of their own, and prose gets them here."""
+    wrapper = textwrap.TextWrapper(WIDTH, break_on_hyphens=False, break_long_words=False)
+    return "\n".join("\n" + (part if "\n" in part else wrapper.fill(part)) for part in parts if part)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def with_interval(estimate: Report | None, sign: str = "") -> str:
+    if estimate is None:
+        return ""
+    mean = f"{estimate['mean']:{sign},.0f}"
+    if estimate["low"] is None:
+        return mean
+    return f"{mean} ({estimate['low']:{sign},.0f} to {estimate['high']:{sign},.0f})"
+
+
+def _plus_or_minus(estimate: Report | None) -> str:
+    return f"{estimate['mean']:,.0f} ± {estimate['high'] - estimate['mean']:,.0f}" if estimate else ""
+
+
+def lane_text(first_seed: int, games: int, max_moves: int, history: Report | None) -> str:
+    seeds = range(first_seed, first_seed + games)
+    text = f"{counted(games, 'game')} on seeds {describe_seeds(seeds)}, stopped at {max_moves:,} moves."
+    if overlap(seeds, VALIDATION_SEEDS):
+        text += " Training picks its best network on these seeds, so they may flatter it."
+    if history is None:
+        return text
+    if history["status"] == "replay":
+        outcome = "the same games" if history["replay_matches"] else "OTHER GAMES than the first time"
+        text += f" This is a replay, not new evidence, and it gave {outcome}."
+    elif history["status"] == "resumed":
+        text += " This resumes an evaluation that was opened before."
+    others = counted(history["other_experiments"], "other experiment")
+    return f"{text} These seeds are reserved, and have served {others} in {history['ledger']}."
+
+
+def censoring_text(players: Sequence[Report]) -> str | None:
+    censored = [f"{each['censored_games']:,} of {each['name']}" for each in players if each["censored_games"]]
+    if not censored:
+        return None
+    return (
+        f"Censored games, still going at the cap: {', '.join(censored)}. Their scores would have been higher."
+    )
+
+
+def judge_text(report: Report, players: Sequence[Report]) -> str:
+    if report["judge"] is None:
+        return "Luck was not judged. Add --judge champion for luck-adjusted means."
+    if players[0]["luck_adjusted"] is None:
+        return f"Luck-adjusted means need at least {MIN_GAMES} games."
+    return f"Luck is judged by {report['judge']['description']}."
+
+
+def games_needed_text(spread: float | None, error_rate: float) -> str | None:
+    if not spread:
+        return None
+    needs = [
+        f"{size:,} points takes about {games_needed(spread, size, error_rate):,} games"
+        for size in DIFFERENCES_TO_SHOW
+    ]
+    return f"At this spread, with 80% power, showing a difference of {', and one of '.join(needs)}."
+
+
+def play_text(report: Report) -> str:
+    lower, median, upper = report["quartiles"]
+    rows = [
+        ("Mean score (95% interval)", with_interval(report["score"])),
+        ("Luck-adjusted mean", with_interval(report["luck_adjusted"])),
+        ("Median (quartiles)", f"{median:,.0f} ({lower:,.0f} and {upper:,.0f})"),
+        ("Moves a game", f"{report['mean_moves']:,.1f}"),
+        ("Discs cleared a move", f"{report['cleared_per_move']:.3f}"),
+        ("Discs revealed a move", f"{report['revealed_per_move']:.3f}"),
+        (
+            "Evaluations a move",
+            f"{report['evaluations_per_move']:,.1f}" if report["evaluations_per_move"] else "",
+        ),
+    ]
+    if "gate" in report["identity"]:
+        rows.append(
+            ("Switches accepted", f"{report['accepted_switches']:,} of {report['proposed_switches']:,}")
+        )
+    return paragraphs(
+        lane_text(report["first_seed"], report["game_count"], report["maximum_moves"], report["history"]),
+        tabulate([row for row in rows if row[1]], tablefmt="plain", disable_numparse=True),
+        censoring_text([report]),
+        judge_text(report, [report]),
+    )
+
+
+def strength_table(players: Sequence[Report]) -> str:
+    headers = ["Player", "Games", "Mean score (95%)", "Luck-adjusted", "Quartiles", "Moves"]
+    rows = [
+        [
+            player["name"],
+            f"{player['game_count']:,}",
+            _plus_or_minus(player["score"]),
+            _plus_or_minus(player["luck_adjusted"]),
+            " ".join(f"{quartile:,.0f}" for quartile in player["quartiles"]),
+            f"{player['mean_moves']:,.1f}",
+        ]
+        for player in players
+    ]
+    return table(rows, headers)
+
+
+def compare_text(report: Report) -> str:
+    reference, *rivals = report["players"]
+    rows = [
+        [
+            rival["name"],
+            *(with_interval(rival[key], "+") for key in ("difference", "luck_adjusted_difference", "test")),
+        ]
+        for rival in rivals
+    ]
+    headers = [
+        f"Less {reference['name']}",
+        "Difference (95% bootstrap)",
+        "Luck-adjusted",
+        "Sequential interval",
+    ]
+    verdicts = []
+    for rival in rivals:
+        games = counted(rival["game_count"], "game")
+        if rival["verdict"] == "unclear":
+            spread = (rival["luck_adjusted_difference"] or rival["difference"])["spread"]
+            verdicts.append(
+                f"Verdict: {games} do not tell {rival['name']} and {reference['name']} apart. "
+                + (games_needed_text(spread, report["error_rate_per_look"]) or "")
+            )
+        else:
+            verdicts.append(
+                f"Verdict: {rival['name']} is {rival['verdict']} than {reference['name']} ({games})."
+            )
+    return paragraphs(
+        lane_text(report["first_seed"], reference["game_count"], report["maximum_moves"], report["history"]),
+        strength_table(report["players"]),
+        table(rows, headers),
+        censoring_text(report["players"]),
+        judge_text(report, report["players"]),
+        "Only the sequential intervals allow for stopping early. The chance that any of them misses is "
+        f"at most {100 * report['error_rate']:g}%.",
+        *verdicts,
+    )

@@ -1,0 +1,91 @@
+"""What surrounds every evaluation: its judge, ledger, progress bar and JSON file."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+from tqdm import tqdm
+
+from azlite.arena.player import Player
+from azlite.cli.common import compile_notice
+from azlite.evaluation.ledger import Ledger
+from azlite.evaluation.referee import Progress, Referee
+from azlite.evaluation.scorecard import Report, Sheet
+from azlite.network.weights import find_network, load_network
+from azlite.runtime.files import atomic_write, refuse_to_overwrite
+
+
+class _Bar(Progress):
+    def __init__(self) -> None:
+        self._bar: tqdm | None = None
+        self._has_resumed = False
+
+    def begin(self, label: str, games: int) -> None:
+        self.close()
+        self._bar = tqdm(desc=label, total=games, unit=" games", leave=False, delay=1, disable=None)
+
+    def advance(self, games: int, resumed: bool) -> None:
+        if resumed and not self._has_resumed:
+            self._has_resumed = True
+            click.echo("Resuming: the games that an interrupted run finished are not played again.", err=True)
+        if self._bar is not None:
+            self._bar.update(games)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+@dataclass
+class Session:
+    referee: Referee
+    ledger: Ledger
+    _file: BinaryIO | None
+    _written: set[str] = field(default_factory=set)
+
+    def start_games(self, player: Player) -> Callable[[Sheet], None] | None:
+        """A function that writes games to the JSON file as they come, so that none is kept in memory."""
+        if (file := self._file) is None:
+            return None
+        heading = {"name": player.name, "description": player.description}
+        self._written = {*heading, "games"}
+        file.write(json.dumps(heading).removesuffix("}").encode() + b', "games": [')
+        separator = b"\n"
+
+        def take_games(sheet: Sheet) -> None:
+            nonlocal separator
+            file.write(separator + json.dumps(list(sheet.game_reports()))[1:-1].encode())
+            separator = b",\n"
+
+        return take_games
+
+    def write(self, report: Report) -> None:
+        if self._file is not None:
+            text = json.dumps({key: value for key, value in report.items() if key not in self._written})
+            self._file.write((f"\n], {text[1:]}\n" if self._written else f"{text}\n").encode())
+
+
+@contextmanager
+def open_session(judge: str, workers: int, ledger_file: Path, json_file: Path | None) -> Iterator[Session]:
+    """Everything that can be refused is refused here, before any game."""
+    network = None if judge == "none" else load_network(find_network(judge))
+    ledger = Ledger(ledger_file)
+    ledger.entries()
+    with ExitStack() as stack:
+        file = None
+        if json_file:
+            refuse_to_overwrite(json_file)
+            if json_file.resolve() == ledger_file.resolve():
+                raise click.UsageError("--json and --ledger cannot be the same file.")
+            file = stack.enter_context(atomic_write(json_file))
+        stack.enter_context(compile_notice())
+        try:
+            with closing(_Bar()) as bar, Referee(workers, network, bar) as referee:
+                yield Session(referee, ledger, file)
+        except KeyboardInterrupt:
+            click.echo("Finished games are saved. Run the same command to go on.", err=True)
+            raise

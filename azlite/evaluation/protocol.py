@@ -1,0 +1,143 @@
+"""A protocol fixes an experiment before it is run: lanes, players, gates and the acceptance rule."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from azlite.arena.gates import Gate
+from azlite.arena.limits import MAX_MOVES
+from azlite.arena.player import Choices, Player
+from azlite.arena.players import gated_player, make_player, search_player
+from azlite.arena.searches import FROZEN_SEARCH, Search, puct_search, remembered
+from azlite.drop7.luck import MAX_SEED
+from azlite.evaluation.scorecard import fingerprint
+from azlite.evaluation.seeds import VALIDATION_SEEDS, describe_seeds, overlap
+from azlite.network.weights import Network
+from azlite.runtime.paths import CONFIGS
+from azlite.runtime.settings import Settings, find_toml, read_toml
+from azlite.search.settings import SearchSettings
+
+PROTOCOLS = CONFIGS / "protocols"
+UNGATED = "ungated"
+
+ArmName = Annotated[str, Field(pattern=r"^[\w.+-]{1,40}$")]
+
+
+class Lane(Settings):
+    first_seed: int = Field(ge=0, le=MAX_SEED)
+    """The lane's seeds count up from this one."""
+    games: int = Field(ge=2, le=10_000)
+    """How many seeds it has."""
+
+    @property
+    def reserved(self) -> range:
+        return range(self.first_seed, self.first_seed + self.games)
+
+    @model_validator(mode="after")
+    def _check_seeds(self) -> Self:
+        if self.reserved[-1] > MAX_SEED:
+            raise ValueError(f"its seeds go past the last one, {MAX_SEED:#x}.")
+        if overlap(self.reserved, VALIDATION_SEEDS):
+            raise ValueError(f"seeds {describe_seeds(VALIDATION_SEEDS)} are kept for validation in training.")
+        return self
+
+
+class ConfirmationLane(Lane):
+    blocks: int = Field(ge=1, le=10_000)
+    """How many lanes of this size are reserved, end to end. Each serves one challenger."""
+
+    @property
+    def reserved(self) -> range:
+        return range(self.first_seed, self.first_seed + self.games * self.blocks)
+
+
+class Baseline(Settings):
+    name: ArmName
+    """What reports call its arm."""
+    player: Literal["random", "centre-first", "phase-d1", "phase-d2", "phase-d3"]
+    """The player to beat, which a gate follows unless it switches."""
+
+
+class Acceptance(Settings):
+    rule: Literal["means", "lower-bound"]
+    """`means`: more points and more moves on average. `lower-bound`: a confidence bound above zero."""
+    error_rate: float = Field(default=0.05, gt=0, lt=1)
+    """For `lower-bound`: the most that the chance of any false acceptance may be, over all attempts."""
+
+    def error_rate_of(self, attempt: int) -> float:
+        """An attempt's part of the error rate. The parts, 1/2, 1/6, 1/12 and so on, add up to 1."""
+        return self.error_rate / (attempt * (attempt + 1))
+
+
+class Arms(NamedTuple):
+    search: Search
+    baseline: Player
+    candidates: list[Player]
+    extras: list[Player]
+    """Shown in the screen, but unable to win it."""
+
+
+class Protocol(Settings):
+    version: Literal[1]
+    """The version of this file format."""
+    name: ArmName
+    """What reports and the ledger call the protocol."""
+    max_moves: int = Field(ge=1, le=MAX_MOVES)
+    """A game still going after so many moves is stopped, with the score that it has."""
+    challenger: Literal["frozen", "network", "probe"]
+    """The frozen search, or the `puct` search with one of its guides."""
+    ungated: bool = False
+    """Whether the search also plays with no gate. In a screen, that arm cannot win."""
+    search: SearchSettings = SearchSettings.model_validate({})
+    """The settings of the `puct` search."""
+    baseline: Baseline
+    gates: Mapping[ArmName, Gate] = Field(default={}, max_length=64)
+    """The candidates, by name. A tie goes to the earlier one."""
+    screen: Lane | None = None
+    """The lane that picks a winner. Without it there must be one arm, which goes straight to confirmation."""
+    confirmation: ConfirmationLane
+    acceptance: Acceptance
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        if self.challenger == "frozen" and "search" in self.model_fields_set:
+            raise ValueError("search: the frozen search has no settings.")
+        if len({self.baseline.name, UNGATED, *self.gates}) < len(self.gates) + 2:
+            raise ValueError(f"The baseline and each gate need a name of their own, other than '{UNGATED}'.")
+        if self.screen is None and len(self.gates) + self.ungated != 1:
+            raise ValueError("With no screen there must be exactly one arm: one gate, or ungated = true.")
+        if self.screen and not self.gates:
+            raise ValueError("A screen needs at least one gate.")
+        if self.screen and overlap(self.screen.reserved, self.confirmation.reserved):
+            raise ValueError("The screen's seeds overlap those reserved for confirmation.")
+        return self
+
+    @property
+    def sha256(self) -> str:
+        """A hash of what the file says, whatever its comments, layout and line ends."""
+        return fingerprint([self.model_dump(mode="json", exclude_unset=True), list(self.gates)])
+
+    def arms(self, network: Network | None) -> Arms:
+        """The players. Until their games part they meet the same positions, so they share their work."""
+        frozen = self.challenger == "frozen"
+        search = (FROZEN_SEARCH if frozen else puct_search(network, self.search)).shared()
+        policy = make_player(self.baseline.player)
+        columns = remembered(lambda positions: policy.choose(positions).columns)
+        baseline = replace(
+            policy, name=self.baseline.name, choose=lambda positions: Choices(columns(positions))
+        )
+        gated = [gated_player(name, gate, search, baseline) for name, gate in self.gates.items()]
+        ungated = [search_player(search, UNGATED)] if self.ungated else []
+        return (
+            Arms(search, baseline, gated, ungated)
+            if self.screen
+            else Arms(search, baseline, gated + ungated, [])
+        )
+
+
+def load_protocol(name: str) -> Protocol:
+    """A shipped protocol by its name, or the user's own file."""
+    path = find_toml("protocol", name, PROTOCOLS)
+    return Protocol.checked(read_toml(path), str(path))
