@@ -8,6 +8,7 @@ import click
 from azlite import __version__
 from azlite.cli.common import Group
 from azlite.cli.evaluate import evaluate
+from azlite.cli.plan import plan
 from azlite.cli.selfplay import selfplay
 from azlite.cli.train import train
 
@@ -21,3 +22,4 @@ def main() -> None:
 main.add_command(train)
 main.add_command(selfplay)
 main.add_command(evaluate)
+main.add_command(plan)
