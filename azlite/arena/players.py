@@ -12,6 +12,7 @@ from azlite.arena.gates import GATES, Gate, Ruling
 from azlite.arena.player import Choices, Player
 from azlite.arena.searches import FROZEN_SEARCH, GuidedSettings, Search
 from azlite.arena.simple import choose_at_random, choose_centre_first
+from azlite.arena.uct import UctSettings, uct_player
 from azlite.phase.policy import BASELINE_DEPTH, phase_decisions
 from azlite.runtime.errors import AzliteError, unknown_name
 from azlite.runtime.settings import Settings
@@ -90,6 +91,7 @@ PLAYERS = {
     "random": _Kind(RandomSettings, _random_player),
     "centre-first": _Kind(Settings, _centre_first_player),
     **{f"phase-d{depth}": _phase_kind(depth) for depth in range(1, BASELINE_DEPTH + 1)},
+    "uct": _Kind(UctSettings, uct_player),
     "puct": _Kind(GuidedSettings, lambda name, search: search_player(search, name)),
     **{name: kind for gate in GATES.items() for name, kind in _gated_kinds(*gate).items()},
 }
