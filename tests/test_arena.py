@@ -56,10 +56,10 @@ def test_the_cap_censors_only_games_that_go_on():
     player = make_player("random")
     whole, capped = play_games(player, range(200)), play_games(player, range(200), max_moves=25)
     assert not whole["censored"].any()
-    assert {24 < moves < 26 for moves in whole["moves"]} == {True, False}
+    assert set(np.sign(whole["moves"] - 25)) == {-1, 0, 1}
     assert (capped["censored"] == (whole["moves"] > 25)).all()
     assert (capped["moves"] == np.minimum(whole["moves"], 25)).all()
-    assert (np.sign(whole["score"] - capped["score"]) >= 0).all()
+    assert (whole["score"] >= capped["score"]).all()
     assert (whole["score"] == capped["score"])[~capped["censored"]].all()
 
 
@@ -96,6 +96,12 @@ def test_closing_stops_the_workers_within_a_move():
 def test_an_illegal_choice_is_an_error(columns, cause):
     with pytest.raises(AzliteError, match=cause):
         play_games(player_of(lambda _: Choices(np.array(columns))), [2])
+
+
+@pytest.mark.parametrize("seed", [-1, 1 << 32])
+def test_a_seed_has_32_bits(seed):
+    with pytest.raises(AzliteError, match="from 0 to 0xffffffff"):
+        play_games(make_player("random"), [seed])
 
 
 def test_random_play_is_uniform_over_legal_columns():
@@ -161,10 +167,11 @@ def test_every_player_plays(name):
 
 
 def test_a_players_own_settings_win_and_a_network_counts_by_its_hash(tmp_path):
-    copy = tmp_path / "café copy.safetensors"
+    copy = tmp_path / "café 12:30.safetensors"
     copy.write_bytes(CHAMPION.read_bytes())
     player = make_player(f"puct:checkpoint={copy},evaluations=50", {"evaluations": 9, "guide": "probe"})
     assert player.identity == make_player("puct", {"evaluations": 50}).identity
+    assert make_player(str(copy), {"evaluations": 50}).identity == player.identity
     assert make_player("puct:guide=probe", {"checkpoint": "champion"}).identity["guide"] == "probe"
 
 

@@ -44,7 +44,8 @@ def test_play_writes_every_game_whatever_the_workers():
     command = "play --evaluations 30 --first-seed 0x10 --games 12 --max-moves 50 --workers"
     report = report_of(f"{command} 1")
     games = report["games"]
-    assert report == report_of(f"{command} 3")
+    report_of(f"{command} 3")
+    assert len({path.read_bytes() for path in Path().iterdir()}) == 1
     assert [game["seed"] for game in games] == list(range(16, 28))
     assert all(len(game["columns"]) == game["moves"] for game in games)
     assert report["mean_score"] == pytest.approx(sum(game["score"] for game in games) / 12)

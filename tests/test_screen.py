@@ -23,6 +23,7 @@ from azlite.runtime.paths import CHAMPION
 from azlite.search.settings import SearchSettings
 from tests.protocols import TEXT, small_protocol
 from tests.reference import FOLDER, needs_reference
+from tests.test_frozen import SAME_EXP
 
 ARM_KEYS = [
     *("name", "scores", "moves", "mean_score", "mean_moves", "mean_score_difference", "mean_move_difference"),
@@ -41,6 +42,8 @@ def run(protocol, folder, change_arms=lambda arms: arms):
 @pytest.fixture(scope="module")
 def frozen_screen(tmp_path_factory):
     """The frozen screen's report, cut down to the keys that drop7-bench records."""
+    if not SAME_EXP:
+        pytest.skip("another exp may break a tie in the search differently")
     report = json.loads(json.dumps(run(load_protocol("frozen"), tmp_path_factory.mktemp("frozen"))))
     arms = [
         {key: arm[key] for key in ARM_KEYS}

@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 MAX_BATCH = 8192
 # How long one move of a whole batch should take, in seconds.
-SHORTEST_STEP, LONGEST_STEP = 0.0003, 0.003
+SHORTEST_STEP, LONGEST_STEP = 0.0005, 0.01
 BATCHES_AHEAD = 16
 """For each worker, how far play may run ahead of a long game that is holding up the results."""
 
@@ -55,7 +55,7 @@ def play_batches(
         start = time.perf_counter()
         played = [play_out(player, SeededGames(batch), max_moves, stop) for player in players]
         results = [finish(each) for each in played]
-        seconds_per_move = (time.perf_counter() - start) / sum(len(each.columns) for each in played)
+        seconds_per_move = (time.perf_counter() - start) / (1 + sum(len(each.columns) for each in played))
         return results
 
     pending: deque[Future[list[Result]]] = deque()

@@ -18,7 +18,8 @@ from azlite.runtime.errors import AzliteError, unknown_name
 from azlite.runtime.settings import Settings
 
 BASELINE = f"phase-d{BASELINE_DEPTH}"
-FAST_EVALUATIONS = 200
+FAST_EVALUATIONS = 100
+"""About what judging the luck of one move costs."""
 
 
 class RandomSettings(Settings):
@@ -106,6 +107,8 @@ def make_player(
     settings on top of `search_defaults`.
     """
     name, _, pairs = text.partition(":")
+    if name not in PLAYERS and Path(text).exists():
+        name, pairs = text, ""
     values, source = _parse_settings(pairs), f"Player {name}"
     if name in PLAYERS:
         kind = PLAYERS[name]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from azlite.arena.player import Choices
-from azlite.drop7.board import CENTRE_ORDER, TOP_ROW, is_legal, load_position, occupied
+from azlite.drop7.board import CENTRE_ORDER, SIZE, TOP_ROW, is_legal, load_position, occupied
 from azlite.drop7.luck import derive_key
 from azlite.runtime.bits import count_bits, lowest_bit
 from azlite.runtime.kernels import kernel
@@ -29,8 +29,10 @@ def _random_columns(positions: np.ndarray, seed: int, columns: np.ndarray) -> No
         for plane in board:
             key = derive_key(key, plane)
         free_tops = TOP_ROW & ~occupied(board)
-        for _ in range(count_bits(free_tops) * (key >> 31) >> 32):
-            free_tops &= free_tops - 1
+        skipped = count_bits(free_tops) * (key >> 31) >> 32
+        # A loop of fixed length has no branch to mispredict.
+        for turn in range(SIZE - 1):
+            free_tops &= free_tops - (turn < skipped)
         columns[index] = lowest_bit(free_tops) >> 3
 
 

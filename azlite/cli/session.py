@@ -54,19 +54,19 @@ class Session:
         heading = {"name": player.name, "description": player.description}
         self._written = {*heading, "games"}
         file.write(json.dumps(heading).removesuffix("}").encode() + b', "games": [')
-        separator = b"\n"
+        separator = b""
 
         def take_games(sheet: Sheet) -> None:
             nonlocal separator
             file.write(separator + json.dumps(list(sheet.game_reports()))[1:-1].encode())
-            separator = b",\n"
+            separator = b", "
 
         return take_games
 
     def write(self, report: Report) -> None:
         if self._file is not None:
             text = json.dumps({key: value for key, value in report.items() if key not in self._written})
-            self._file.write((f"\n], {text[1:]}\n" if self._written else f"{text}\n").encode())
+            self._file.write((f"], {text[1:]}\n" if self._written else f"{text}\n").encode())
 
 
 @contextmanager

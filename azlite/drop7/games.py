@@ -14,7 +14,7 @@ from azlite.drop7.board import (
     load_position,
     store_position,
 )
-from azlite.drop7.luck import SeededLuck, seeded_disc
+from azlite.drop7.luck import MAX_SEED, SeededLuck, seeded_disc
 from azlite.drop7.notation import format_board
 from azlite.drop7.rules import play_move
 from azlite.runtime.errors import AzliteError
@@ -33,6 +33,8 @@ class SeededGames:
     def __init__(self, seeds: Seeds) -> None:
         self.tallies = np.zeros(len(seeds), TALLY)
         self.tallies["seed"] = seeds
+        if (self.tallies["seed"] & ~MAX_SEED).any():
+            raise AzliteError(f"A seed must be from 0 to {MAX_SEED:#x}.")
         self.live = np.arange(len(seeds))
         """Where in `tallies` the games that go on are."""
         self.positions = np.zeros(len(seeds), POSITION)

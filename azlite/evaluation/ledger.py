@@ -101,10 +101,7 @@ class Ledger:
         return entries
 
     def open_screen(self, protocol: Protocol, players: Sequence[Player], seeds: range) -> Opening:
-        with self._locked() as earlier:
-            return Opening(
-                self._append(_new_entry("screen", players, seeds, protocol.max_moves, protocol)), earlier
-            )
+        return self._open(_new_entry("screen", players, seeds, protocol.max_moves, protocol))
 
     def open_confirmation(self, protocol: Protocol, players: Sequence[Player]) -> Opening:
         """Take the block that these players had before, or else the first that nothing has touched."""
@@ -134,8 +131,7 @@ class Ledger:
                 reserved += [entry.seeds, range(entry.reserves[0], sum(entry.reserves))]
         if not any(overlap(seeds, kept) for kept in reserved):
             return None
-        with self._locked() as earlier:
-            return Opening(self._append(_new_entry(use, players, seeds, max_moves)), earlier)
+        return self._open(_new_entry(use, players, seeds, max_moves))
 
     def record(
         self, opening: Opening | None, arms: Sequence[Report], verdict: str | None = None
@@ -148,6 +144,10 @@ class Ledger:
         with self._locked():
             self._append(opening.entry.model_copy(update=update))
         return {"ledger": str(self.path), **opening.report(results)}
+
+    def _open(self, entry: Entry) -> Opening:
+        with self._locked() as earlier:
+            return Opening(self._append(entry), earlier)
 
     def _fresh_block(self, reserved: range, games: int, used: set[range]) -> range:
         for start in reserved[::games]:

@@ -83,9 +83,7 @@ class Referee:
     def play(self, players: Sequence[Player], seeds: range, max_moves: int) -> Generator[Batch, None, None]:
         """All players' games on all seeds, in order."""
         identities, judge = [player.identity for player in players], self.judge and self.judge.sha256
-        folder = self._root / fingerprint(
-            [__version__, identities, judge, seeds.start, seeds.stop, max_moves]
-        )
+        folder = self._root / fingerprint([__version__, identities, judge, str(seeds), max_moves])
         self._folders.append(folder)
         done = 0
         while batch := _load(folder / str(done)):
@@ -96,11 +94,11 @@ class Referee:
         for batch in self._running.enter_context(closing(batches)):
             self._unsaved.setdefault(folder, (done, []))[1].append(batch)
             self._unsaved_moves += sum(len(sheet.columns) for sheet in batch)
-            if (
-                self._unsaved_moves > SAVE_AFTER_MOVES
-                or time.monotonic() > self._saved_at + SAVE_AFTER_SECONDS
-            ):
-                self._save()
+            is_due = time.monotonic() > self._saved_at + SAVE_AFTER_SECONDS
+            if is_due or self._unsaved_moves > SAVE_AFTER_MOVES:
+                # The result does not need this copy, and the same evaluation may be deleting it elsewhere.
+                with suppress(AzliteError):
+                    self._save()
             done += len(batch[0].games)
             self.progress.advance(len(batch[0].games), resumed=False)
             yield batch
@@ -110,7 +108,9 @@ class Referee:
         return Sheet(*played, luck)
 
     def _save(self) -> None:
-        for folder, (first_game, batches) in self._unsaved.items():
+        unsaved, self._unsaved = self._unsaved, {}
+        self._unsaved_moves, self._saved_at = 0, time.monotonic()
+        for folder, (first_game, batches) in unsaved.items():
             sheets = [Sheet.join(sheets) for sheets in zip(*batches, strict=True)]
             arrays = {
                 f"{index}.{name}": array.view(np.uint8) if name == "games" else array
@@ -118,7 +118,6 @@ class Referee:
                 for name, array in sheet._asdict().items()
             }
             PART.write(folder / str(first_game), arrays, {"players": len(sheets)})
-        self._unsaved, self._unsaved_moves, self._saved_at = {}, 0, time.monotonic()
 
 
 def _load(path: Path) -> Batch:
