@@ -163,7 +163,7 @@ def test_every_player_plays(name):
     (game,) = play_games(make_player(name, {"evaluations": 30}), [5], max_moves=5)
     assert game["score"] >= 17_000
     assert (game["evaluations"] > 0) == name.startswith(("puct", "gate"))
-    assert (game["steps"] > 0) == name.startswith("frozen")
+    assert (game["steps"] > 0) == name.startswith(("frozen", "uct"))
 
 
 def test_a_players_own_settings_win_and_a_network_counts_by_its_hash(tmp_path):

@@ -121,7 +121,7 @@ def screen(protocol: str, checkpoint: str | None, require_accepted: bool, **opti
 def play(player: str, games: int, first_seed: int, max_moves: int, **options: Any) -> None:
     """Measure one player.
 
-    The players are random, centre-first, phase-d1, phase-d2, phase-d3, puct, and the gates
+    The players are random, centre-first, phase-d1, phase-d2, phase-d3, uct, puct, and the gates
     gate65-margin10, gate65-margin25, gate80-margin10 and gate80-margin25, each also with frozen- before it.
 
     Judging luck takes longer than a very fast player's games. Beyond 256 of them, it is done only
