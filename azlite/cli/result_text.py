@@ -11,6 +11,7 @@ from azlite.evaluation.seeds import VALIDATION_SEEDS, describe_seeds, overlap
 from azlite.evaluation.statistics import games_needed
 
 WIDTH = 100
+FEW_GAMES = 32
 DIFFERENCES_TO_SHOW = (50_000, 10_000)
 
 
@@ -45,6 +46,8 @@ def _plus_or_minus(estimate: Report | None) -> str:
 def lane_text(first_seed: int, games: int, max_moves: int, history: Report | None) -> str:
     seeds = range(first_seed, first_seed + games)
     text = f"{counted(games, 'game')} on seeds {describe_seeds(seeds)}, stopped at {max_moves:,} moves."
+    if 1 < games < FEW_GAMES:
+        text += " Intervals from so few games tend to be too narrow."
     if overlap(seeds, VALIDATION_SEEDS):
         text += " Training picks its best network on these seeds, so they may flatter it."
     if history is None:
