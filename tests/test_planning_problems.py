@@ -13,7 +13,7 @@ from azlite.arena.batches import play_games
 from azlite.arena.players import make_player
 from azlite.drop7.board import OPENING_BOARD, Position
 from azlite.drop7.notation import pack_positions, parse_position
-from azlite.planning import plan
+from azlite.planning import Options, Planner, plan
 from azlite.planning.chance import seeded
 from azlite.planning.paper.alpha_beta import exact_move_values, leaves_to_solve
 from azlite.planning.problems import connect_four, drop7, pgame, sailing
@@ -143,6 +143,18 @@ def test_uct_stops_a_double_threat_in_connect_four():
     assert plan(game, state, iterations=20_000).action in (1, 4)
 
 
+def test_one_planner_follows_a_whole_game_and_then_has_no_move():
+    game, state, done = connect_four.ConnectFour(), connect_four.START, False
+    planner = Planner(game, state, Options(reuse=True))
+    while not done:
+        action = planner.run(iterations=300).action
+        assert game.is_legal(state, action)
+        state, _, done = game.simulate(state, action, None)
+        planner.advance(action, state)
+    with pytest.raises(AzliteError, match="with a move to make"):
+        planner.run(iterations=1)
+
+
 @pytest.mark.parametrize(
     ("problem", "state"),
     [
@@ -164,7 +176,7 @@ def test_no_kernel_sees_an_impossible_state(problem, state):
 def test_a_later_process_compiles_nothing():
     script = """
 from numba.core import event
-from azlite.planning import plan
+from azlite.planning import Options, Planner, plan
 from azlite.planning.paper.alpha_beta import leaves_to_solve
 from azlite.planning.problems.pgame import PGame, start
 with event.install_recorder("numba:compile") as compiles:

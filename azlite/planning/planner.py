@@ -108,12 +108,10 @@ class Planner:
         self, *, iterations: int | None = None, calls: int | None = None, seconds: float | None = None
     ) -> Answer:
         """Search on until any of the budgets given is spent. An episode once begun is finished."""
-        budgets = {"iterations": iterations, "calls": calls, "seconds": seconds}
-        if all(budget is None for budget in budgets.values()):
-            raise AzliteError("Give the search a budget: iterations, calls or seconds.")
-        for name, budget in budgets.items():
-            if budget is not None and not (isinstance(budget, Real) and 0 < budget <= MAX_BUDGET):
-                raise AzliteError(f"`{name}` must be above 0 and at most {MAX_BUDGET:.0e}, not {budget!r}.")
+        _check_budgets(iterations=iterations, calls=calls, seconds=seconds)
+        if not self._can_run:
+            name = type(self.problem).__name__
+            raise AzliteError(f"{self.state!r} is not a state of {name} with a move to make.")
         _, _, iterations_done, calls_done = self.tree.tally[0].item()
         last_iteration = iterations_done + math.ceil(iterations or MAX_BUDGET)
         last_call = calls_done + math.ceil(calls or MAX_BUDGET)
@@ -152,10 +150,8 @@ class Planner:
 
     def _begin(self, state: State) -> None:
         check_state(state, self.tree.keys.shape[1] - 1)
-        if self._search is _search_built_in and not self.problem._can_start_from(state):
-            raise AzliteError(
-                f"{state!r} is not a state of {type(self.problem).__name__} with a move to make."
-            )
+        # Only `run` objects, so that a game's last move can be passed to `advance` like any other.
+        self._can_run = self._search is not _search_built_in or self.problem._can_start_from(state)
         self.state = state
         self.tree.tally[0]["iterations"] = self.tree.tally[0]["calls"] = 0
         self._scratch.last_played.fill(0)
@@ -179,6 +175,14 @@ class Planner:
                 "Raise that, or lower the budget or the horizon."
             )
         self.tree = doubled(self.tree)
+
+
+def _check_budgets(**budgets: float | None) -> None:
+    if all(budget is None for budget in budgets.values()):
+        raise AzliteError("Give the search a budget: iterations, calls or seconds.")
+    for name, budget in budgets.items():
+        if budget is not None and not (isinstance(budget, Real) and 0 < budget <= MAX_BUDGET):
+            raise AzliteError(f"`{name}` must be above 0 and at most {MAX_BUDGET:.0e}, not {budget!r}.")
 
 
 def plan(
