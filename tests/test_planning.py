@@ -313,6 +313,8 @@ def onwards(state, action, random):
         ({"prior_weight": lambda state, action: -1}, {}, "negative"),
         ({"leaf_value": lambda state: math.inf}, {"leaf": "value"}, "`leaf_value` returned"),
         ({"playout_action": lambda state, random: 2}, {"leaf": "heuristic"}, "not legal"),
+        ({"playout_action": lambda state, random: 1.0}, {"leaf": "heuristic"}, "cannot return 1.0"),
+        ({"leaf_value": lambda state: None}, {"leaf": "value"}, "cannot return None"),
         ({}, {"leaf": "value"}, "needs a problem with `leaf_value`"),
         ({}, {"explore": 1}, "Did you mean 'exploration'"),
         ({}, {"discount": 2}, "discount"),

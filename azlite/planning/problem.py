@@ -109,7 +109,9 @@ _wrapper_numbers = itertools.count()
 
 @cache
 def _wrapper_class(compiled: bool, **functions: Callable[..., Any]) -> type:
-    step = functions["simulate"] if compiled else _with_shape_checks(functions["simulate"])
+    if not compiled:
+        functions = {name: _with_type_checks(name, function) for name, function in functions.items()}
+    step = functions["simulate"]
     legal, player, value, policy, prior = map(functions.get, _DEFAULTS)
     calls: dict[str, Callable[..., Any]] = {
         "simulate": lambda self, state, action, random: step(state, action, random),
@@ -154,17 +156,21 @@ def _fits_a_word(number: Any) -> bool:
     )
 
 
-def _with_shape_checks(simulate: Callable[..., Any]) -> Callable[..., Any]:
+def _with_type_checks(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """Check in a plain function what the compiler checks in a compiled one."""
+    kind = Integral if name == "playout_action" else Real | np.bool
 
-    def checked(state: State, action: int, random: Random) -> Transition:
-        result = simulate(state, action, random)
-        if not isinstance(result, tuple) or len(result) != 3 or not isinstance(result[1], Real | np.bool):
-            raise AzliteError(f"`simulate` must return (state, reward, done), not {result!r}.")
-        check_state(result[0], len(state))
+    def checked(state: State, *arguments: Any) -> Any:
+        result = function(state, *arguments)
+        if name == "simulate":
+            if not (isinstance(result, tuple) and len(result) == 3 and isinstance(result[1], kind)):
+                refuse(f"`simulate` must return (state, reward, done), not {result!r}", state)
+            check_state(result[0], len(state))
+        elif not isinstance(result, kind):
+            refuse(f"`{name}` cannot return {result!r}", state)
         return result
 
-    return checked
+    return function if name == "is_legal" else checked
 
 
 def refuse(fault: str, state: State) -> None:
