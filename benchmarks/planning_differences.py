@@ -13,7 +13,7 @@ TREES, STATES = 200, 1000
 
 
 def fails_in_the_limit(branching: int, depth: int, random: np.random.Generator) -> bool:
-    """Whether the move with the best mean over all leaves is a wrong one. It shares no code with the planner."""
+    """Whether the move with the best mean over all leaves is wrong. No code of the planner's is used."""
     sums = np.zeros(1, np.int16)
     for level in range(depth):
         moves = random.integers(0, 128, len(sums) * branching, np.int16)
@@ -29,9 +29,7 @@ def main() -> None:
     for branching, depth, trees in (2, 20, 5 * TREES), (8, 8, TREES):
         random = np.random.default_rng(0)
         failures = np.array([fails_in_the_limit(branching, depth, random) for _ in range(trees)])
-        print(
-            f"MC with no end of samples, B = {branching}, D = {depth}, {trees} trees: {text(mean_of(failures), '.3f')}"
-        )
+        print(f"MC's limit, B = {branching}, D = {depth}, {trees} trees: {text(mean_of(failures), '.3f')}")
     solved = lake(40)
     for exploration in 10, UCT_OPTIONS.exploration, 20, 40, 100:
         method = partial(uct, options=UCT_OPTIONS.model_copy(update={"exploration": float(exploration)}))
