@@ -70,8 +70,10 @@ def seconds_each(search: Callable[[int, int], object], simulations: int, seed: i
 
 
 def main() -> None:
-    print(f"OpenSpiel {version('open_spiel')}. From the empty board, {ROUNDS} rounds; 95% intervals.")
-    print("| Simulations | Ours a second | OpenSpiel's | Ratio | Our time, ms | Nodes | Our arrays, MB |")
+    print(f"OpenSpiel {version('open_spiel')}. From the empty board, medians of {ROUNDS} rounds.")
+    print(
+        "| Simulations | Ours a second | OpenSpiel's | Mean ratio | Our time, ms | Nodes | Our arrays, MB |"
+    )
     our_search(1, 0)
     for budget in BUDGETS:
         rounds = [
@@ -81,9 +83,9 @@ def main() -> None:
         ours, theirs = np.array(rounds).T
         planner = our_search(budget, 0)
         print(
-            f"| {budget:,} | {1 / ours.mean():,.0f} | {1 / theirs.mean():,.0f} "
+            f"| {budget:,} | {1 / np.median(ours):,.0f} | {1 / np.median(theirs):,.0f} "
             f"| {text(mean_of(theirs / ours), '.1f')} "
-            f"| {1000 * budget * ours.mean():.1f} | {planner.answer().nodes:,} "
+            f"| {1000 * budget * np.median(ours):.1f} | {planner.answer().nodes:,} "
             f"| {sum(array.nbytes for array in planner.tree) / 1e6:.1f} |"
         )
     contestant = partial(Contestant, ConnectFour(), START, MATCH_SIMULATIONS, OPTIONS)

@@ -60,17 +60,19 @@ def pgame(trees: int, runs: int, paper: bool, seed: int, out: Path | None, worke
             )
         click.echo(f"  Leaves until alpha-beta finishes: {_text(mean_of(leaves))}")
         for method, curve in failures.items():
-            click.echo(
-                f"  Failure rate of {method} at {curve.costs[-1]:,} leaves: {_text(curve.means()[-1], '.4f')}"
-            )
-    for name, exponent in pgame_exponents(results, TARGET_RATES[0]).items():
-        click.echo(f"With {name}, UCT's cost grows like B^(p·D), p = {_text(exponent, '.2f')}")
+            last = curve.means()[-1]
+            share = _text(last, ".4f") if last.value else f"no failure on {trees:,} trees"
+            click.echo(f"  Failure rate of {method} at {curve.costs[-1]:,} leaves: {share}")
+    for name, exponent in pgame_exponents(results, TARGET_RATES[-1]).items():
+        click.echo(
+            f"With {name}, the {TARGET_RATES[-1]:.1%} cost grows as B^(p·D), p = {_text(exponent, '.2f')}"
+        )
     click.echo(f"Wrote the data and plots to {folder}.")
 
 
 @plan.command()
 @click.option("--states", type=CASES, default=100, help="Random starting states on each lake.")
-@click.option("--paper", is_flag=True, help="The paper's size, 1,000 states: about 15 CPU-minutes.")
+@click.option("--paper", is_flag=True, help="The paper's size, 1,000 states: about 20 CPU-minutes.")
 @seed_option
 @out_option
 @workers_option
