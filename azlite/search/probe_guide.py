@@ -57,7 +57,7 @@ class ProbeGuide(NamedTuple):
 
 @methods
 class ProbePriorGuide(NamedTuple):
-    """The network's values with the probe's prior. That is not charged for, so that priors can be compared."""
+    """The network's values with the probe's prior. That is free here, so that priors can be compared."""
 
     network: NetworkGuide
 

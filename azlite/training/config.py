@@ -83,6 +83,8 @@ class Config(Settings):
     """The version of this file's format."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Fixes the first weights, the games and the batches."""
+    save_seconds: float = Field(40.0, ge=0, le=3600)
+    """How often the run is saved. A killed run loses this much, and the round in progress."""
     budget: Budget = Budget(minutes=5)
     network: NetworkSettings = NetworkSettings()
     selfplay: SelfPlaySettings = SelfPlaySettings()

@@ -17,7 +17,7 @@ _SMALLEST_WINDOW = 700
 
 
 class Batch(NamedTuple):
-    """The first two axes are the drops to the rise and the next disc. Except in `codes`, the last is the position."""
+    """The axes are rise, next disc, column if there is one, and position. `codes` adds the slot."""
 
     codes: np.ndarray
     value: np.ndarray

@@ -27,7 +27,6 @@ from azlite.training.targets import SAMPLE
 from azlite.training.trainer import Trainer
 from azlite.training.validation import baseline_level, validate
 
-SAVE_SECONDS = 40
 LOG_SECONDS = 60
 LOG_POINTS = 200
 SNAPSHOTS = 4
@@ -116,7 +115,7 @@ class Run:
         return Network(self.trainer.actor.parameters, provenance)
 
     def train(self, stop: Event) -> Iterator[Status]:
-        """Yield after each round, until the budget is spent or `stop` is set. Either way, the run is saved."""
+        """Yield after each round, until the budget is spent or `stop` is set. Then save."""
         # Threads that play need the cores more than torch does, until there are many.
         torch.set_num_threads(max(1, self.workers // 4))
         clock, tally, rounds = self.trainer.clock, Tally(), 0
@@ -139,7 +138,7 @@ class Run:
                 if clock.progress - logged_progress >= 1 / LOG_POINTS or tally["seconds"] >= LOG_SECONDS:
                     self._log(tally)
                     tally, logged_progress = Tally(), clock.progress
-                if now - last_save >= SAVE_SECONDS:
+                if now - last_save >= self.config.save_seconds:
                     self._save()
                     last_save = now
                 yield Status(clock.progress, clock.moves, self.scalars)

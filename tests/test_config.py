@@ -1,0 +1,73 @@
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import torch
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from azlite.cli import main
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.paths import CONFIGS
+from azlite.training.config import Config, load_config, parse_assignment
+from tests.bad_input import BAD_TRAINING_INPUT, write_bad_files
+
+
+def test_the_default_file_lists_every_field_with_its_default_and_help():
+    text = (CONFIGS / "default.toml").read_text(encoding="utf-8")
+    assert text == Config().as_toml()
+    assert "# None" not in text
+    assert load_config() == Config()
+
+
+def test_listed_settings_read_back_as_the_same_config():
+    config = load_config("classic", [("data.files", ['a "b" é.safetensors']), ("budget.moves", 5)])
+    assert Config(**tomllib.loads(config.as_toml())) == config
+
+
+@pytest.mark.parametrize(
+    "save", [lambda text: "\ufeff" + text, lambda text: text.replace("\n", "\r\n"), lambda text: f"\n\n{text}\n\n"]
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(save, tmp_path):
+    path = tmp_path / "ma config é.toml"
+    path.write_bytes(save((CONFIGS / "classic.toml").read_text(encoding="utf-8")).encode())
+    assert load_config(str(path)) == load_config("classic") != load_config()
+
+
+@pytest.mark.parametrize(("arguments", "message"), BAD_TRAINING_INPUT)
+def test_bad_input_gets_its_cause_and_leaves_nothing_behind(arguments, message, tmp_path, monkeypatch):
+    if "cuda" in arguments and torch.cuda.is_available():
+        pytest.skip("there is a GPU")
+    monkeypatch.chdir(tmp_path)
+    write_bad_files(tmp_path)
+    before = set(tmp_path.iterdir())
+    result = CliRunner().invoke(main, arguments.split(), catch_exceptions=False)
+    assert result.exit_code != 0 and message in result.output
+    assert set(tmp_path.iterdir()) == before
+
+
+@given(
+    st.sampled_from([*Config().flat(), "fit", "budget", "", "seed.x", "a.b.c"]),
+    st.text(max_size=12) | st.sampled_from(["nan", "inf", "[]", "[0]", "{a=1}", "1e999", "-1", "true", "9" * 5000]),
+)
+def test_any_assignment_gives_a_config_or_a_clear_error(key, value):
+    try:
+        config = load_config("default", [parse_assignment(f"{key}={value}")])
+    except AzliteError as error:
+        assert key.split(".")[0] in str(error)
+    else:
+        assert Config(**tomllib.loads(config.as_toml())) == config
+
+
+def imported_by(*arguments):
+    program = "import sys; from azlite.cli import main; main(standalone_mode=False); print(*sys.modules)"
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    return subprocess.run(command, cwd=CONFIGS.parent, capture_output=True, text=True, check=True).stdout.split()
+
+
+def test_help_imports_nothing_heavy_and_playing_never_imports_torch(tmp_path):
+    assert not {"numpy", "numba", "pydantic", "torch"} & set(imported_by("train", "--help"))
+    modules = imported_by("selfplay", "--games", 1, "--out", tmp_path / "games")
+    assert "numba" in modules and "torch" not in modules

@@ -1,0 +1,99 @@
+"""Targets, replay and the loss, and that together they learn."""
+
+import numpy as np
+import pytest
+import torch
+
+from azlite.arena.batches import play_games
+from azlite.arena.players import make_player
+from azlite.network.model import Model, Prediction
+from azlite.runtime.errors import AzliteError
+from azlite.selfplay.game_file import save_games
+from azlite.training.config import load_config
+from azlite.training.loss import compute_losses
+from azlite.training.replay import GROUPS, Replay
+from azlite.training.targets import make_samples, samples_from_outcomes
+from azlite.training.validation import baseline_level, calibration
+from tests.runs import train
+from tests.samples import champion, self_play
+
+
+def slow_target(moves, index, trace_decay):
+    move = moves[index]
+    target = float(move["values"][move["column"]])
+    if move["game_over"] or move["played"] != move["column"] or index + 1 == len(moves):
+        return target
+    return target + trace_decay * 0.999 * (slow_target(moves, index + 1, trace_decay) - moves[index + 1]["estimate"])
+
+
+@pytest.mark.parametrize("trace_decay", [0.0, 0.45, 1.0])
+def test_value_targets_are_lambda_returns(trace_decay):
+    moves = self_play(champion(), 3, temperature=0.3)[:-7]
+    samples = make_samples(moves, trace_decay)
+    expected = [slow_target(moves, index, trace_decay) for index in range(len(moves))]
+    np.testing.assert_allclose(samples["value"], expected, atol=1e-6)
+    np.testing.assert_allclose(samples["policy"] / 255, moves["policy"], atol=0.002)
+
+
+def test_probe_games_teach_how_long_they_really_lasted():
+    finished, stopped = self_play(None, 1), self_play(None, 1, max_moves=10)
+    samples = samples_from_outcomes(np.concatenate([stopped, finished], dtype=finished.dtype))
+    np.testing.assert_allclose(samples["value"], 1 - 0.999 ** np.arange(len(finished), 0, -1), rtol=1e-5)
+
+
+def test_a_nan_in_the_data_is_an_error():
+    moves = self_play(champion(), 1)
+    moves["estimate"][9] = np.nan
+    with pytest.raises(AzliteError, match="finite"):
+        make_samples(moves, 0.5)
+
+
+def test_batches_come_from_the_newest_positions():
+    samples, replay = np.tile(make_samples(self_play(champion(), 20), 0.5), 500), Replay(400_000)
+    samples["value"] = np.linspace(0, 1, len(samples))
+    replay.add(samples)
+    ages = 1 - replay.draw(7000, np.random.default_rng(0)).value
+    assert ages.size == 7000 == 200 * GROUPS
+    assert ages.max() == pytest.approx(1 / 8, abs=0.005)
+    assert ages.mean() == pytest.approx(1 / 16, abs=0.003)
+
+
+def test_illegal_columns_get_no_gradient():
+    replay = Replay(10_000)
+    replay.add(make_samples(self_play(champion(), 30, temperature=5.0), 0.5))
+    batch, model = replay.draw(3500, np.random.default_rng(0)), Model(128)
+    logits = torch.randn(batch.policy.shape, requires_grad=True)
+    model.register_forward_hook(lambda _, __, prediction: Prediction(prediction.values, logits))
+    compute_losses(model, batch).total(1.0).backward()
+    assert not batch.legal.all()
+    assert (logits.grad[~batch.legal] == 0).all()
+    assert (logits.grad[batch.legal] != 0).float().mean() > 0.99
+
+
+def unseen_score(folder):
+    return play_games(make_player(f"puct:checkpoint={folder},evaluations=1"), range(5000, 5400))["score"].mean()
+
+
+def test_a_smoke_run_scores_over_150000_on_games_it_has_not_seen(tmp_path):
+    train(load_config("smoke"), tmp_path)
+    assert unseen_score(tmp_path) > 150_000
+
+
+@pytest.mark.parametrize(("guide", "games", "floor"), [("network", 1000, 150_000), ("probe", 1500, 100_000)])
+def test_learning_from_a_file(guide, games, floor, tmp_path):
+    """Random play scores 75,000."""
+    moves = self_play(champion() if guide == "network" else None, games, temperature=0.5)
+    save_games([moves], {"guide": guide}, tmp_path / "games")
+    run = train(load_config("smoke", [("data.files", [str(tmp_path / "games")])]), tmp_path / "run")
+    assert run.trainer.clock.moves == min(4 * len(moves), run.config.budget.moves)
+    assert unseen_score(tmp_path / "run") > floor
+
+
+def test_values_in_points_are_close_to_the_points_that_come():
+    ratio = calibration(self_play(champion(), 2000))["calibration/expected_over_actual"]
+    assert 0.85 < ratio < 1.25
+
+
+def test_the_shipped_baseline_games_are_the_baselines():
+    games = play_games(make_player("phase-d3"), range(0x7A000000, 0x7A000004))
+    assert list(baseline_level(4).values()) == [games["score"].mean(), games["moves"].mean()]

@@ -1,0 +1,188 @@
+import pickle
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from numba import njit
+
+from azlite.drop7.board import load_board, reflect
+from azlite.drop7.notation import parse_board
+from azlite.network.evaluator import SUMMARY, board_values, new_evaluator, policy_logits
+from azlite.network.features import CODES, SLOTS, encode_into, factors
+from azlite.network.model import Model
+from azlite.network.weights import FORMAT, Network, find_network, load_network, save_network
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.vectors import store
+from azlite.training.replay import GROUPS, group_of, make_batch
+from azlite.training.targets import SAMPLE
+from tests import slow_drop7
+from tests.samples import champion, played_positions
+
+compiled_codes = njit(boundscheck=True)(lambda codes, board, rise: encode_into(codes, board, rise))
+
+
+@njit(boundscheck=True)
+def evaluate_all(evaluator, positions, reflected, values, logits):
+    summary = np.zeros(SUMMARY, np.int16)
+    for index, position in enumerate(positions):
+        board, rise = load_board(position["board"]), np.int64(position["rise"])
+        store(values, 8 * index, board_values(evaluator, reflect(board) if reflected else board, rise, summary))
+        store(logits, 8 * index, policy_logits(evaluator, rise, np.int64(position["next_disc"]), summary))
+
+
+def compiled_outputs(network, positions, reflected=False):
+    values, logits = np.zeros((2, len(positions), 8), np.float32)
+    evaluate_all(new_evaluator(network.compiled), np.ascontiguousarray(positions), reflected, values, logits)
+    return values, logits[:, :7]
+
+
+def grouped_samples(count=40):
+    positions = played_positions()
+    samples = np.zeros((GROUPS, count), SAMPLE)
+    for group in range(GROUPS):
+        samples[["board", "next_disc", "rise"]][group] = positions[group_of(positions) == group][:count]
+    samples["policy"] = 1
+    return samples
+
+
+def random_model(width):
+    """Unlike a new model, it has no parameter that is zero."""
+    torch.manual_seed(width)
+    model = Model(width)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.02 * torch.randn_like(parameter)
+    return model
+
+
+def champion_model():
+    model = Model(champion().width)
+    model.adopt(champion().parameters)
+    return model
+
+
+def slow_codes(text, rise):
+    columns, codes = slow_drop7.from_text(text), np.zeros((2, 8, 8), np.uint8)
+    for column, stack in enumerate(columns):
+        for row, digit in enumerate(stack):
+            codes[:, column, row] = 8 * digit + len(stack), 8 * digit + len(slow_drop7.row_run(columns, column, row))
+        landing = len(stack)
+        codes[0, column, landing] = rise
+        if landing < 7:
+            after = [[*each, 8] if index == column else each for index, each in enumerate(columns)]
+            ripened = slow_drop7.ripe(after)
+            touched = set().union(*(slow_drop7.neighbours(*cell) for cell in ripened))
+            hits = sum(0 <= c < 7 and 0 <= r < len(columns[c]) and columns[c][r] >= 8 for c, r in touched)
+            effect = 1 + min(hits, 2) + 3 * (len(ripened) > 1) if ripened else 0
+            codes[1, column, landing] = 8 * (10 + effect) + len(slow_drop7.row_run(after, column, landing))
+    return codes.ravel()
+
+
+@given(slow_drop7.resting_boards(), st.integers(1, 5))
+def test_features_match_the_slow_model_and_all_have_embeddings(text, rise):
+    codes = np.zeros(SLOTS, np.uint8)
+    compiled_codes(codes, parse_board(text), rise)
+    assert codes.tolist() == slow_codes(text, rise).tolist()
+    assert np.isin((np.arange(SLOTS) * CODES + codes)[codes > 0], factors().features).all()
+
+
+@pytest.mark.parametrize("make_model", [lambda: random_model(128), lambda: random_model(384), champion_model])
+def test_the_evaluator_agrees_with_torch(make_model):
+    model, samples = make_model(), grouped_samples()
+    values, logits = compiled_outputs(Network(model.export(), {}), samples.ravel())
+    with torch.no_grad():
+        expected = model(torch.from_numpy(make_batch(samples).codes))
+    value_errors = np.abs(values - expected.values.sigmoid().mT.reshape(-1, 8).numpy())
+    logit_errors = np.abs(logits - expected.policy.mT.reshape(-1, 7).numpy())
+    assert values.std() > 0.002
+    assert value_errors.mean() < 2e-4 and value_errors.max() < 3e-3
+    assert logit_errors.mean() < 0.01 and logit_errors.max() < 0.2
+
+
+def test_a_reflected_board_gets_exactly_the_reflected_answer():
+    values, logits = compiled_outputs(champion(), played_positions())
+    other_values, other_logits = compiled_outputs(champion(), played_positions(), reflected=True)
+    assert np.array_equal(values, other_values)
+    assert np.array_equal(logits, other_logits[:, ::-1])
+    assert not np.array_equal(logits, other_logits)
+
+
+def test_values_do_not_depend_on_the_boards_seen_before():
+    order = np.random.default_rng(0).permutation(len(played_positions()))
+    in_turn, _ = compiled_outputs(champion(), played_positions())
+    shuffled, _ = compiled_outputs(champion(), played_positions()[order])
+    assert np.array_equal(in_turn[order], shuffled)
+
+
+@pytest.mark.parametrize("width", [128, 256])
+def test_the_sparse_kernels_agree_with_plain_torch(width):
+    model, codes = random_model(width), torch.from_numpy(make_batch(grouped_samples(4)).codes).flatten(0, 2)
+    embeddings = (8 * model.embeddings).detach().requires_grad_()
+    weights = torch.randn(len(codes), width)
+    expected = model.sparse.in_torch(embeddings, codes)
+    assert (expected == 16).any() and (expected == 0).any()
+    (expected_gradient,) = torch.autograd.grad(expected, embeddings, weights)
+    for _ in range(2):  # The second pass would show anything left over from the first.
+        outputs = model.sparse.in_kernels(embeddings, codes)
+        (gradient,) = torch.autograd.grad(outputs, embeddings, weights)
+        torch.testing.assert_close(outputs, expected, atol=1e-3, rtol=1e-4)
+        torch.testing.assert_close(gradient, expected_gradient, atol=5e-3, rtol=1e-3)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    path = tmp_path / "réseau à moi" / "net.safetensors"
+    save_network(Network(champion().parameters, {"moves": 5}), path)
+    return path
+
+
+def test_weights_come_back_whole(saved):
+    network = load_network(find_network(str(saved.parent)))
+    assert (network.sha256, network.provenance) == (champion().sha256, {"moves": 5})
+
+
+class _Trap:
+    def __reduce__(self):
+        return pytest.fail, ("Loading a file ran its code.",)
+
+
+def _flip_a_bit(data):
+    return data[:-1000] + bytes([data[-1000] ^ 1]) + data[-999:]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: b"", "not a whole azlite-network file"),
+        (lambda data: data[: len(data) // 2], "not a whole azlite-network file"),
+        (lambda data: pickle.dumps(_Trap()), "not a whole azlite-network file"),
+        (_flip_a_bit, "checksum"),
+        (lambda data: safetensors.numpy.save({"weight": np.ones(3)}), "not an azlite-network file"),
+        (lambda data: data.replace(b'"version\\": 1', b'"version\\": 9'), "format version 9"),
+        (lambda data: data.replace(b"hardcore", b"softcore"), "rules"),
+        (lambda data: data.replace(b"mirrored-sparse", b"mirrored-sparsE"), "unknown architecture"),
+    ],
+)
+def test_a_damaged_file_is_an_error_that_names_it(saved, damage, cause):
+    saved.write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(AzliteError, match=cause) as error:
+        load_network(saved)
+    assert str(saved) in str(error.value)
+
+
+@pytest.mark.parametrize(("bias", "cause"), [(np.full((5, 16), np.nan), "finite"), (np.zeros(3), "damaged")])
+def test_unusable_weights_are_refused(saved, bias, cause):
+    arrays, notes = FORMAT.read(saved)
+    FORMAT.write(saved, {**arrays, "first.bias": bias.astype(np.float32)}, {"architecture": notes["architecture"]})
+    with pytest.raises(AzliteError, match=cause):
+        load_network(saved)
+
+
+@pytest.mark.parametrize("name", ["missing.safetensors", "latest", ".", ""])
+def test_a_missing_network_is_never_replaced_by_another(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(AzliteError, match="There is no"):
+        find_network(name)

@@ -1,0 +1,243 @@
+"""Runs that survive anything."""
+
+import errno
+import itertools
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+import pytest
+import torch
+from click.testing import CliRunner
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from azlite.cli import main
+from azlite.network.weights import find_network, load_network
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.paths import CONFIGS
+from azlite.selfplay.game_file import save_games
+from azlite.selfplay.player import SelfPlayer
+from azlite.training.folder import RunFolder
+from azlite.training.learner import Learner
+from azlite.training.run import open_run
+from tests.runs import TINY_OPTIONS, logged, tiny_config, train
+from tests.samples import champion, self_play
+
+ROOT = Path(__file__).parents[1]
+
+
+def weights_hash(folder):
+    return load_network(find_network(str(folder))).sha256
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("un café")
+    train(tiny_config(), folder)
+    return folder
+
+
+def command(*arguments):
+    return CliRunner().invoke(main, ["train", *TINY_OPTIONS, *map(str, arguments)], catch_exceptions=False)
+
+
+class StopAfter(Event):
+    """Sets itself once it has been asked so many times, which lands anywhere inside a round."""
+
+    def __init__(self, questions):
+        super().__init__()
+        self.questions = itertools.count(questions, -1)
+
+    def is_set(self):
+        if next(self.questions) <= 0:
+            self.set()
+        return super().is_set()
+
+
+def after_calls(monkeypatch, owner, name, calls, fault):
+    """Let a function work so many times, and from then on call `fault` first."""
+    original, count = getattr(owner, name), itertools.count()
+
+    def faulty(*arguments):
+        if next(count) >= calls:
+            fault(*arguments)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, name, faulty)
+
+
+def test_weights_depend_on_the_seed_and_not_on_the_workers(unbroken, tmp_path):
+    train(tiny_config(), tmp_path / "alone", workers=1)
+    train(tiny_config(seed=1), tmp_path / "other")
+    assert weights_hash(tmp_path / "alone") == weights_hash(unbroken) != weights_hash(tmp_path / "other")
+
+
+def test_a_run_stopped_again_and_again_ends_as_if_never_stopped(unbroken, tmp_path):
+    patience = itertools.chain([3, 300], itertools.cycle([9, 17, 28, 41, 250]))
+    stops = 0
+    while not train(tiny_config(), tmp_path, stop=StopAfter(next(patience))).is_finished:
+        stops += 1
+    assert stops >= 4
+    assert weights_hash(tmp_path) == weights_hash(unbroken)
+    assert logged(tmp_path, "validation/score") == logged(unbroken, "validation/score")
+
+
+def no_space(*_):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def poison(learner, *_):
+    with torch.no_grad():
+        learner.model.values.bias[0, 0] = torch.nan
+
+
+def die(*_):
+    raise RuntimeError("a worker died")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "calls", "fault", "message"),
+    [
+        (os, "fsync", 14, no_space, "Cannot write .*No space left"),
+        (Learner, "step", 25, poison, "not a finite number"),
+        (SelfPlayer, "play", 150, die, "A worker failed.*a worker died"),
+    ],
+)
+def test_a_fault_ends_the_run_and_leaves_the_last_good_state(
+    owner, name, calls, fault, message, unbroken, tmp_path, monkeypatch
+):
+    after_calls(monkeypatch, owner, name, calls, fault)
+    with pytest.raises(AzliteError, match=message):
+        train(tiny_config(save_seconds=0), tmp_path)
+    monkeypatch.undo()
+    assert 0 < RunFolder(tmp_path).load().clock.moves < 24_000
+    assert weights_hash(tmp_path) != weights_hash(unbroken)
+    train(tiny_config(save_seconds=0), tmp_path)
+    assert weights_hash(tmp_path) == weights_hash(unbroken)
+
+
+def test_curves_do_not_double_back_after_a_resume(unbroken, tmp_path, monkeypatch):
+    after_calls(monkeypatch, Learner, "step", 35, die)
+    with pytest.raises(AzliteError):
+        train(tiny_config(), tmp_path)
+    monkeypatch.undo()
+    assert logged(tmp_path, "loss/value")
+    train(tiny_config(), tmp_path)
+    events = EventAccumulator(str(tmp_path / "tensorboard" / "network"), purge_orphaned_data=False).Reload()
+    assert logged(tmp_path, "loss/value") == logged(unbroken, "loss/value")
+    assert [event.step for event in events.Scalars("loss/value")] == [at for at, _ in logged(unbroken, "loss/value")]
+
+
+def test_tensorboard_has_every_documented_curve_and_the_same_numbers(unbroken):
+    events = EventAccumulator(str(unbroken / "tensorboard" / "network")).Reload()
+    tags, manual = events.Tags(), (ROOT / "docs" / "curves.md").read_text()
+    for tag in tags["scalars"]:
+        assert f"`{tag.rstrip('0123456789')}" in manual
+        assert [event.value for event in events.Scalars(tag)] == pytest.approx([y for _, y in logged(unbroken, tag)])
+    assert {tag.split("/")[0] for tag in tags["scalars"]} == {
+        *("validation", "calibration", "loss", "policy", "selfplay", "budgets", "throughput", "fit")
+    }
+    assert (tags["histograms"], tags["images"]) == (["validation/scores"], ["search/example"])
+    assert b"fit.batch" in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    baseline = EventAccumulator(str(unbroken / "tensorboard" / "baseline")).Reload()
+    assert [event.step for event in baseline.Scalars("validation/score")] == [0, 12_000, 24_000]
+
+
+def test_the_best_network_and_snapshots_are_kept_with_their_history(unbroken):
+    best = load_network(unbroken / "best.safetensors").provenance
+    assert best["validation_score"] == max(score for _, score in logged(unbroken, "validation/score"))
+    assert best["config"]["fit"]["batch"] == 700 and "torch" in best["versions"]
+    assert sorted(load_network(path).provenance["moves"] for path in unbroken.glob("snapshots/*")) == [12_000, 24_000]
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.toml")))
+def test_every_shipped_config_runs(name, tmp_path):
+    assert train(tiny_config(name, budget__moves=4000), tmp_path).trainer.clock.steps > 0
+
+
+def test_a_time_budget_ends_the_run(tmp_path):
+    clock = train(tiny_config(budget__minutes=0.01), tmp_path).trainer.clock
+    assert clock.seconds >= 0.6 and clock.steps > 0
+
+
+def test_a_finished_run_says_so_and_a_larger_budget_extends_it(tmp_path):
+    command("--run-dir", tmp_path)
+    first = weights_hash(tmp_path)
+    again = command("--run-dir", tmp_path)
+    assert again.exit_code == 0 and "is finished" in again.output and weights_hash(tmp_path) == first
+    assert "Resuming at move 24,000" in command("--run-dir", tmp_path, "--moves", 100_000).output
+    rates = [rate for moves, rate in logged(tmp_path, "fit/learning_rate") if moves > 24_000]
+    assert rates[0] < max(rates) / 4 > rates[-1]
+    assert load_network(tmp_path / "net.safetensors").provenance["moves"] == 100_000
+
+
+def test_two_bare_runs_keep_both_and_latest_is_the_second(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command("--moves", 4000)
+    output = command("--moves", 4000, "--init", "latest").output
+    first, second = sorted(Path("checkpoints").iterdir())
+    assert find_network("latest").parent == second and str(second) in output
+    assert load_network(find_network("latest")).provenance["init"]["sha256"] == weights_hash(first)
+
+
+def test_a_changed_config_is_refused_with_the_fields_that_differ(unbroken):
+    result = command("--run-dir", unbroken, "--seed", 3, "--set", "fit.reuse=9")
+    assert result.exit_code == 1
+    assert "seed is 0, not 3" in result.output and "fit.reuse is" in result.output
+
+
+def test_changed_files_are_refused(tmp_path):
+    config = tiny_config(data__files=[str(tmp_path / "games")])
+    save_games([self_play(champion(), 20)], {"guide": "network"}, tmp_path / "games")
+    train(config, tmp_path / "run", stop=StopAfter(1))
+    save_games([self_play(champion(), 20, seed=1)], {"guide": "network"}, tmp_path / "games")
+    with pytest.raises(AzliteError, match="files have changed"):
+        train(config, tmp_path / "run")
+
+
+def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
+    with open_run(tiny_config(), tmp_path, 1), pytest.raises(AzliteError, match="Another process"):
+        train(tiny_config(), tmp_path)
+    (tmp_path / "net.safetensors").write_text("mine")
+    with pytest.raises(AzliteError, match="Name a new folder"):
+        train(tiny_config(), tmp_path)
+    assert (tmp_path / "net.safetensors").read_text() == "mine"
+
+
+def start_training(folder, *options):
+    """Returns once the real script has saved some progress."""
+    script = [sys.executable, "train.py", *TINY_OPTIONS, "--set=save_seconds=0", "--run-dir", folder, *options]
+    process = subprocess.Popen(script, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    while process.poll() is None:
+        with suppress(AzliteError):
+            if load_network(folder / "net.safetensors").provenance["moves"]:
+                break
+        time.sleep(0.01)
+    return process
+
+
+def test_a_killed_run_ends_with_the_same_weights(unbroken, tmp_path):
+    process = start_training(tmp_path)
+    process.kill()
+    process.communicate()
+    assert "Resuming at move" in command("--run-dir", tmp_path).output
+    assert weights_hash(tmp_path) == weights_hash(unbroken)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_prints_a_command_that_goes_on(number, tmp_path):
+    folder = tmp_path / "mon essai d'été"
+    process = start_training(folder, "--moves", "100000000")
+    process.send_signal(number)
+    output, _ = process.communicate(timeout=60)
+    moves = RunFolder(folder).load().clock.moves
+    assert process.returncode == 130 and f"Saved at move {moves:,}" in output and "Traceback" not in output
+    _, script, *options = shlex.split(output.splitlines()[-1])
+    result = CliRunner().invoke(main, ["train", *options, "--moves", str(moves + 2000)])
+    assert script == "train.py" and f"Resuming at move {moves:,}" in result.output and result.exit_code == 0
