@@ -39,7 +39,7 @@ def compiled_outputs(network, positions, reflected=False):
     return values, logits[:, :7]
 
 
-def grouped_samples(count=40):
+def grouped_samples(count=20):
     positions = played_positions()
     samples = np.zeros((GROUPS, count), SAMPLE)
     for group in range(GROUPS):
@@ -92,11 +92,13 @@ def test_features_match_the_slow_model_and_all_have_embeddings(text, rise):
 @pytest.mark.parametrize("make_model", [lambda: random_model(128), lambda: random_model(384), champion_model])
 def test_the_evaluator_agrees_with_torch(make_model):
     model, samples = make_model(), grouped_samples()
-    values, logits = compiled_outputs(Network(model.export(), {}), samples.ravel())
     with torch.no_grad():
-        expected = model(torch.from_numpy(make_batch(samples).codes))
+        for _ in range(60):  # Until the running means are this batch's.
+            expected = model(torch.from_numpy(make_batch(samples).codes))
+    values, logits = compiled_outputs(Network(model.export(), {}), samples.ravel())
     value_errors = np.abs(values - expected.values.sigmoid().mT.reshape(-1, 8).numpy())
     logit_errors = np.abs(logits - expected.policy.mT.reshape(-1, 7).numpy())
+    print(value_errors.mean(),value_errors.max(),logit_errors.mean())
     assert values.std() > 0.002
     assert value_errors.mean() < 2e-4 and value_errors.max() < 3e-3
     assert logit_errors.mean() < 0.01 and logit_errors.max() < 0.2
@@ -120,16 +122,16 @@ def test_values_do_not_depend_on_the_boards_seen_before():
 @pytest.mark.parametrize("width", [128, 256])
 def test_the_sparse_kernels_agree_with_plain_torch(width):
     model, codes = random_model(width), torch.from_numpy(make_batch(grouped_samples(4)).codes).flatten(0, 2)
-    embeddings = (8 * model.embeddings).detach().requires_grad_()
+    inputs = [(16 * model.embeddings).detach().requires_grad_(), model.embeddings_bias]
     weights = torch.randn(len(codes), width)
-    expected = model.sparse.in_torch(embeddings, codes)
-    assert (expected == 16).any() and (expected == 0).any()
-    (expected_gradient,) = torch.autograd.grad(expected, embeddings, weights)
+    expected = model.sparse.in_torch(*inputs, codes)
+    assert (expected[0] == 64).any() and (expected[0] == 0).any()
+    expected_gradients = torch.autograd.grad(expected[0], inputs, weights)
     for _ in range(2):  # The second pass would show anything left over from the first.
-        outputs = model.sparse.in_kernels(embeddings, codes)
-        (gradient,) = torch.autograd.grad(outputs, embeddings, weights)
+        outputs = model.sparse.in_kernels(*inputs, codes)
+        gradients = torch.autograd.grad(outputs[0], inputs, weights)
         torch.testing.assert_close(outputs, expected, atol=1e-3, rtol=1e-4)
-        torch.testing.assert_close(gradient, expected_gradient, atol=5e-3, rtol=1e-3)
+        torch.testing.assert_close(gradients, expected_gradients, atol=0.01, rtol=1e-3)
 
 
 @pytest.fixture

@@ -75,5 +75,15 @@ def are_playable(positions: np.ndarray) -> np.ndarray:
     return (faults == 0) & (discs != ALL_CELLS) & in_range
 
 
+def checked_positions(positions: np.ndarray) -> np.ndarray:
+    """The positions as kernels take them, or an error. A kernel would trust anything."""
+    if not isinstance(positions, np.ndarray) or positions.dtype != POSITION or positions.ndim != 1:
+        raise AzliteError("Positions must be a one-dimensional array of POSITION records.")
+    playable = are_playable(positions)
+    if not playable.all():
+        raise AzliteError(f"Position {playable.argmin()} is not one in which a move can be played.")
+    return np.require(positions, requirements=("C", "ALIGNED", "WRITEABLE"))
+
+
 def _floating_discs(discs: int) -> int:
     return discs & ~(discs << 1 | BOTTOM_ROW)

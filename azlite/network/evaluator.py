@@ -30,11 +30,14 @@ from azlite.runtime.vectors import (
     zeros,
 )
 
-EMBEDDING_UNIT = 1024
-ACTIVATION_UNIT = 1024
+# What 1.0 is as an integer. Each puts its cap where two activations still add up within 16 bits.
+EMBEDDING_UNIT = int(2**12 / EMBEDDING_CAP)
+SQUARE_UNIT = int(2**14 / EMBEDDING_CAP**2)
+HIDDEN_UNIT = int(2**14 / HIDDEN_CAP)
+
 _PAIR_WEIGHTS = 2 * HIDDEN
-_EMBEDDING_LIMIT = int(EMBEDDING_CAP * EMBEDDING_UNIT) - 1
-_ACTIVATION_LIMIT = int(HIDDEN_CAP * ACTIVATION_UNIT) - 1
+_EMBEDDING_LIMIT = 2**12 - 1
+_HIDDEN_LIMIT = 2**14 - 1
 
 # One of these for each count of drops to the rise. A layer's integer weights lie in order of
 # input pair, output, input, and come with a `scale` for each output. An axis of 2 is the sum and
@@ -61,6 +64,8 @@ SUMMARY = 2 * HIDDEN
 class CompiledWeights(NamedTuple):
     table: np.ndarray
     """Embeddings: block, feature, half, number."""
+    bias: np.ndarray
+    """The accumulator of no features."""
     first: np.ndarray
     """The first layer: rise, block, sum or difference, weight."""
     heads: np.ndarray
@@ -77,13 +82,9 @@ class Evaluator(NamedTuple):
 
 
 def new_evaluator(weights: CompiledWeights) -> Evaluator:
-    width = 2 * BLOCK * len(weights.table)
-    return Evaluator(
-        weights,
-        aligned_zeros(2 * SLOTS, np.uint8),
-        aligned_zeros(width, np.int16),
-        aligned_zeros(width, np.int16),
-    )
+    accumulator, activations = aligned_zeros((2, weights.bias.size), np.int16)
+    accumulator[:] = weights.bias.ravel()
+    return Evaluator(weights, aligned_zeros(2 * SLOTS, np.uint8), accumulator, activations)
 
 
 @inline
@@ -111,7 +112,7 @@ def embed(evaluator: Evaluator, board: Board, rise: int) -> None:
     for block in range(len(table)):
         start = WIDTH_STEP * block
         if from_scratch:
-            summed = zeros(WIDTH_STEP, np.int16)
+            summed = load(evaluator.weights.bias, start, WIDTH_STEP)
             column_slots, row_slots = present
             while column_slots | row_slots:
                 slot, column_slots, row_slots = pop_slot(column_slots, row_slots)
@@ -145,8 +146,8 @@ def _activate(
     """Finish a mirrored layer, and store the sum and difference of its two halves."""
     even = convert(sums, np.float32) * load(scale, 0, HIDDEN) + load(bias, 0, HIDDEN)
     odd = convert(differences, np.float32) * load(scale, HIDDEN, HIDDEN)
-    left = minimum(maximum(even + odd, 0), _ACTIVATION_LIMIT)
-    right = minimum(maximum(even - odd, 0), _ACTIVATION_LIMIT)
+    left = minimum(maximum(even + odd, 0), _HIDDEN_LIMIT)
+    right = minimum(maximum(even - odd, 0), _HIDDEN_LIMIT)
     store(summary, 0, convert(convert(left + right, np.int32), np.int16))
     store(summary, HIDDEN, convert(convert(left - right, np.int32), np.int16))
 

@@ -9,11 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import hardtanh
 
 from azlite.drop7.board import SIZE
-from azlite.network.shape import HIDDEN, HIDDEN_CAP, parameter_shapes
+from azlite.network.shape import HIDDEN, HIDDEN_CAP, USUAL_VALUE_LOGIT, parameter_shapes
 from azlite.network.sparse_layer import SparseLayer
 
-# A new network expects a game of about 130 moves.
-_INITIAL_VALUE_LOGIT = -2.0
+MEAN_MOMENTUM = 0.2
 
 
 class Prediction(NamedTuple):
@@ -42,38 +41,53 @@ class RiseWeights(nn.Module):
 class MirroredLayer(RiseWeights):
     """Maps the halves (l, r) to (lA + rB, lB + rA), so that swapped inputs give swapped outputs."""
 
+    mean: Tensor
+
+    def __init__(self, shapes: Mapping[str, tuple[int, ...]], name: str, spread: float) -> None:
+        super().__init__(shapes, name, spread)
+        self.register_buffer("mean", torch.zeros_like(self.bias))
+
     def forward(self, halves: Tensor) -> Tensor:
         weights = self.weights
         tied = torch.cat([weights, weights.flip(1)], 3).flatten(1, 2)
-        return hardtanh(torch.baddbmm(self.bias.repeat(1, 2)[..., None], tied.mT, halves), 0, HIDDEN_CAP)
+        products = torch.bmm(tied.mT, halves).unflatten(1, (2, HIDDEN))
+        mean = products.mean((1, 3))
+        self.mean.lerp_(mean.detach(), MEAN_MOMENTUM)
+        return hardtanh(products + (self.bias - mean)[:, None, :, None], 0, HIDDEN_CAP).flatten(1, 2)
 
 
 class Model(nn.Module):
+    """Each unit's input is centred over the batch, and the evaluator takes away a running mean instead.
+
+    Left alone, the many inputs that are nearly always on all drift together, and half the units die.
+    """
+
+    embeddings_mean: Tensor
+
     def __init__(self, width: int) -> None:
         super().__init__()
         shapes = parameter_shapes(width)
         self.embeddings = nn.Parameter(torch.randn(shapes["embeddings"]) * 0.02)
+        self.embeddings_bias = nn.Parameter(torch.zeros(width // 2))
+        self.register_buffer("embeddings_mean", torch.zeros(width // 2))
         self.sparse = SparseLayer(width)
         self.first = MirroredLayer(shapes, "first", width**-0.5)
         self.second = MirroredLayer(shapes, "second", (2 * HIDDEN) ** -0.5)
         self.values = RiseWeights(shapes, "values", 0.1)
         self.policy = RiseWeights(shapes, "policy", 0.02)
-        with torch.no_grad():
-            self.values.shared[:] = self.values.shared[:, :1].clone()
-            self.values.bias.fill_(_INITIAL_VALUE_LOGIT)
 
     def forward(self, codes: Tensor) -> Prediction:
         """`codes` has the axes rise, next disc, position and slot: each group has its own weights."""
-        hidden = self.second(self.first(self.sparse(self.embeddings, codes.flatten(1, 2)).mT))
+        inputs, mean = self.sparse(self.embeddings, self.embeddings_bias, codes.flatten(0, 2))
+        self.embeddings_mean.lerp_(mean, MEAN_MOMENTUM)
+        hidden = self.second(self.first(inputs.unflatten(0, (len(codes), -1)).mT))
+
         # Both halves vote on the values. The right half votes for the reflected columns.
-        values = torch.baddbmm(self.values.bias[..., None], self.values.weights.repeat(1, 2, 1).mT, hidden)
-        weights, bias = self.policy.weights, self.policy.bias
-        by_disc = hidden.unflatten(2, (SIZE, -1)).transpose(1, 2)
-        policy = (
-            torch.cat([weights, weights.flip(3)], 1).permute(0, 2, 3, 1) @ by_disc
-            + (bias + bias.flip(2))[..., None]
-        )
-        return Prediction(values.unflatten(2, (SIZE, -1)).transpose(1, 2), policy)
+        weights, bias = self.values.weights.repeat(1, 2, 1), self.values.bias + USUAL_VALUE_LOGIT
+        values = torch.baddbmm(bias[..., None], weights.mT, hidden)
+        weights, bias = self.policy.weights, self.policy.bias + self.policy.bias.flip(2)
+        weights = torch.cat([weights, weights.flip(3)], 1).permute(0, 2, 3, 1)
+        return Prediction(_by_disc(values), weights @ _by_disc(hidden) + bias[..., None])
 
     def export(self) -> dict[str, np.ndarray]:
         """A copy of the parameters, as the weights file and the evaluator take them."""
@@ -81,3 +95,7 @@ class Model(nn.Module):
 
     def adopt(self, parameters: Mapping[str, np.ndarray]) -> None:
         self.load_state_dict({name: torch.tensor(array) for name, array in parameters.items()})
+
+
+def _by_disc(outputs: Tensor) -> Tensor:
+    return outputs.unflatten(2, (SIZE, -1)).transpose(1, 2)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from azlite.drop7.board import DROPS_PER_RISE, SIZE
-from azlite.network.evaluator import ACTIVATION_UNIT, EMBEDDING_UNIT, HEAD, CompiledWeights
+from azlite.network.evaluator import EMBEDDING_UNIT, HEAD, HIDDEN_UNIT, SQUARE_UNIT, CompiledWeights
 from azlite.network.features import BLOCK, CODES, FEATURES, factors, feature, folded_embedding, mirror_slot
-from azlite.network.shape import HIDDEN
+from azlite.network.shape import HIDDEN, USUAL_VALUE_LOGIT
 from azlite.runtime.kernels import kernel
 from azlite.runtime.vectors import aligned_zeros, convert, store, where
 
@@ -19,31 +19,40 @@ def quantise(parameters: Parameters) -> CompiledWeights:
     table = aligned_zeros((blocks, FEATURES, 2, BLOCK), np.int16)
     _fill_table(parameters["embeddings"], factors().features, factors().factors_of, table)
 
+    bias = aligned_zeros((blocks, 2, BLOCK), np.int16)
+    bias[:] = np.rint(_centred_bias(parameters, "embeddings_") * EMBEDDING_UNIT).reshape(blocks, 1, BLOCK)
+
     heads = aligned_zeros(DROPS_PER_RISE, HEAD)
     first_weights, heads["first_scale"] = _integers(
-        _sum_and_difference(*_weights(parameters, "first").swapaxes(0, 1))
+        _mirrored(parameters, "first") * (HIDDEN_UNIT / SQUARE_UNIT)
     )
     first = aligned_zeros((DROPS_PER_RISE, blocks, 2, BLOCK * HIDDEN), np.int16)
     first[:] = first_weights.reshape(DROPS_PER_RISE, 2, blocks, -1).swapaxes(1, 2)
-    heads["first_bias"] = parameters["first.bias"] * ACTIVATION_UNIT
+    heads["second"], heads["second_scale"] = _integers(_mirrored(parameters, "second"))
+    for layer in "first", "second":
+        heads[f"{layer}_bias"] = _centred_bias(parameters, f"{layer}.") * HIDDEN_UNIT
 
-    second = _sum_and_difference(*_weights(parameters, "second").swapaxes(0, 1))
-    heads["second"], heads["second_scale"] = _integers(second)
-    heads["second_bias"] = parameters["second.bias"] * ACTIVATION_UNIT
+    heads["values"], heads["values_scale"] = _integers(_weights(parameters, "values") / HIDDEN_UNIT)
+    heads["values_bias"] = parameters["values.bias"] + USUAL_VALUE_LOGIT
 
-    heads["values"], heads["values_scale"] = _integers(_weights(parameters, "values") / ACTIVATION_UNIT)
-    heads["values_bias"] = parameters["values.bias"]
-
-    policy = _weights(parameters, "policy").swapaxes(1, 2) / ACTIVATION_UNIT
+    policy = _weights(parameters, "policy").swapaxes(1, 2) / HIDDEN_UNIT
     padded = np.zeros((DROPS_PER_RISE, SIZE, 2, HIDDEN, 8))
     padded[..., :SIZE] = _sum_and_difference(policy, policy[..., ::-1])
     heads["policy"], heads["policy_scale"] = _integers(padded)
     heads["policy_bias"][:, :SIZE, :SIZE] = parameters["policy.bias"] + parameters["policy.bias"][..., ::-1]
-    return CompiledWeights(table, first, heads)
+    return CompiledWeights(table, bias, first, heads)
 
 
 def _weights(parameters: Parameters, layer: str) -> np.ndarray:
     return parameters[f"{layer}.shared"] + parameters[f"{layer}.by_rise"]
+
+
+def _centred_bias(parameters: Parameters, prefix: str) -> np.ndarray:
+    return parameters[f"{prefix}bias"] - parameters[f"{prefix}mean"]
+
+
+def _mirrored(parameters: Parameters, layer: str) -> np.ndarray:
+    return _sum_and_difference(*_weights(parameters, layer).swapaxes(0, 1))
 
 
 def _sum_and_difference(for_left: np.ndarray, for_right: np.ndarray) -> np.ndarray:

@@ -19,12 +19,14 @@ VALUES = 1 + SIZE
 """The value of a board, then its value given each next disc."""
 
 # Activations are capped so that they fit in 16 bits.
-EMBEDDING_CAP = 4.0
-HIDDEN_CAP = EMBEDDING_CAP**2
+EMBEDDING_CAP = 8.0
+HIDDEN_CAP = 32.0
 
 DISCOUNT = 0.999
 """A value is discounted survival: 1 − DISCOUNT ** (moves left), averaged over what may happen."""
 POINTS_PER_MOVE = 3450.0
+USUAL_VALUE_LOGIT = -2.5
+"""Added to every value's logit, so that weight decay pulls towards a game of about 80 moves."""
 
 
 @inline
@@ -46,4 +48,8 @@ def parameter_shapes(width: int) -> dict[str, tuple[int, ...]]:
         shapes[f"{name}.shared"] = shape
         shapes[f"{name}.by_rise"] = (DROPS_PER_RISE, *shape)
         shapes[f"{name}.bias"] = (DROPS_PER_RISE, *(shape[1:] if name == "policy" else shape[-1:]))
-    return shapes
+    # The eight values are nearly the same function, so they share one vector.
+    shapes["values.shared"] = (HIDDEN, 1)
+    # The running means that centre each layer's units.
+    shapes |= {f"{name}.mean": shapes[f"{name}.bias"] for name in ("first", "second")}
+    return shapes | {"embeddings_bias": (width // 2,), "embeddings_mean": (width // 2,)}

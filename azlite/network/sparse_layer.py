@@ -1,4 +1,4 @@
-"""The model's input layer: summed embeddings and a squared ReLU.
+"""The model's input layer: embeddings summed, centred over the batch and put through a squared ReLU.
 
 Plain torch defines it, and runs it on a GPU. On the CPU, kernels do the same many times faster.
 """
@@ -53,37 +53,45 @@ class SparseLayer(nn.Module):
         self.table = aligned_zeros((FEATURES, width // 2), np.float32)
         self.table_gradient = aligned_zeros((FEATURES, width // 2), np.float32)
 
-    def forward(self, embeddings: Tensor, codes: Tensor) -> Tensor:
-        layer = self.in_kernels if embeddings.is_cpu else self.in_torch
-        return layer(embeddings, codes.flatten(0, -2)).unflatten(0, codes.shape[:-1])
+    def forward(self, embeddings: Tensor, bias: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """The outputs for each row of `codes`, and the mean that centring took away."""
+        return (self.in_kernels if embeddings.is_cpu else self.in_torch)(embeddings, bias, codes)
 
-    def in_torch(self, embeddings: Tensor, codes: Tensor) -> Tensor:
+    def in_torch(self, embeddings: Tensor, bias: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         folded = embedding_bag(self.factors_of, embeddings, mode="sum")
         table = folded.new_zeros(FEATURES, folded.shape[1]).index_copy(0, self.features, folded)
-        bags = (self.first_features + codes[:, None]).flatten(0, 1)
-        return embedding_bag(bags, table, mode="sum").view(len(codes), -1).clamp(0, EMBEDDING_CAP).square()
+        halves = embedding_bag((self.first_features + codes[:, None]).flatten(0, 1), table, mode="sum")
+        mean = halves.mean(0)
+        return (halves - mean + bias).clamp(0, EMBEDDING_CAP).square().view(len(codes), -1), mean.detach()
 
-    def in_kernels(self, embeddings: Tensor, codes: Tensor) -> Tensor:
-        return _Kernels.apply(embeddings, codes.numpy(), self)
+    def in_kernels(self, embeddings: Tensor, bias: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        halves, mean = _Kernels.apply(embeddings, bias, codes.numpy(), self)
+        return halves.view(len(codes), -1), mean
 
 
 class _Kernels(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, embeddings: Tensor, codes: np.ndarray, layer: SparseLayer) -> Tensor:
-        outputs = embeddings.new_empty(len(codes), 2 * embeddings.shape[1])
+    def forward(
+        context: Any, embeddings: Tensor, bias: Tensor, codes: np.ndarray, layer: SparseLayer
+    ) -> tuple[Tensor, Tensor]:
+        halves, mean = bias.new_empty(2 * len(codes), len(bias)), torch.empty_like(bias)
         _fold(embeddings.detach().numpy(), factors().features, factors().factors_of, layer.table)
-        _gather(layer.table, codes, outputs.numpy())
-        context.save_for_backward(embeddings, outputs)
+        _gather(layer.table, codes, bias.detach().numpy(), halves.numpy(), mean.numpy())
+        context.save_for_backward(embeddings, halves)
+        context.mark_non_differentiable(mean)
         context.codes, context.layer = codes, layer
-        return outputs
+        return halves, mean
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
-        embeddings, outputs = context.saved_tensors
-        result, table = torch.zeros_like(embeddings), context.layer.table_gradient
-        _scatter(gradient.contiguous().numpy(), outputs.detach().numpy(), context.codes, table)
-        _unfold(table, factors().features, factors().factors_of, result.numpy())
-        return result, None, None
+    def backward(context: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        embeddings, halves = context.saved_tensors
+        for_embeddings, for_bias = torch.zeros_like(embeddings), torch.empty_like(embeddings[0])
+        table = context.layer.table_gradient
+        _scatter(
+            gradient.contiguous().numpy(), halves.detach().numpy(), context.codes, table, for_bias.numpy()
+        )
+        _unfold(table, factors().features, factors().factors_of, for_embeddings.numpy())
+        return for_embeddings, for_bias, None, None
 
 
 @inline
@@ -96,12 +104,6 @@ def _filled_slots(codes: np.ndarray, row: int) -> tuple[int, int]:
 @inline
 def _add_to(array: np.ndarray, start: int, vector: Vector) -> None:
     store(array, start, load(array, start, BLOCK) + vector)
-
-
-@inline
-def _squared_relu(summed: Vector) -> Vector:
-    clamped = minimum(maximum(summed, 0), EMBEDDING_CAP)
-    return clamped * clamped
 
 
 @inline
@@ -121,9 +123,12 @@ def _fold(embeddings: np.ndarray, features: np.ndarray, factors_of: np.ndarray, 
 
 
 @kernel
-def _gather(table: np.ndarray, codes: np.ndarray, outputs: np.ndarray) -> None:
+def _gather(
+    table: np.ndarray, codes: np.ndarray, bias: np.ndarray, halves: np.ndarray, mean: np.ndarray
+) -> None:
     half = table.shape[1]
     for start in range(0, half, BLOCK):
+        total = zeros(BLOCK, np.float32)
         for row in range(len(codes)):
             left = right = zeros(BLOCK, np.float32)
             column_slots, row_slots = _filled_slots(codes, row)
@@ -131,17 +136,30 @@ def _gather(table: np.ndarray, codes: np.ndarray, outputs: np.ndarray) -> None:
                 slot, column_slots, row_slots = pop_slot(column_slots, row_slots)
                 left += load(table, feature(slot, codes[row, slot]) * half + start, BLOCK)
                 right += load(table, feature(mirror_slot(slot), codes[row, slot]) * half + start, BLOCK)
-            store(outputs, 2 * row * half + start, _squared_relu(left))
-            store(outputs, (2 * row + 1) * half + start, _squared_relu(right))
+            store(halves[2 * row], start, left)
+            store(halves[2 * row + 1], start, right)
+            total += left + right
+        store(mean, start, total / len(halves))
+        shift = load(bias, start, BLOCK) - load(mean, start, BLOCK)
+        for summed in halves:
+            clamped = minimum(maximum(load(summed, start, BLOCK) + shift, 0), EMBEDDING_CAP)
+            store(summed, start, clamped * clamped)
 
 
 @kernel
-def _scatter(gradient: np.ndarray, outputs: np.ndarray, codes: np.ndarray, table: np.ndarray) -> None:
+def _scatter(
+    gradient: np.ndarray, halves: np.ndarray, codes: np.ndarray, table: np.ndarray, for_bias: np.ndarray
+) -> None:
     half = table.shape[1]
     for start in range(0, half, BLOCK):
+        total = zeros(BLOCK, np.float32)
+        for index in range(len(halves)):
+            total += _through_squared_relu(gradient, halves, index * half + start)
+        store(for_bias, start, total)
+        mean = total / len(halves)
         for row in range(len(codes)):
-            left = _through_squared_relu(gradient, outputs, 2 * row * half + start)
-            right = _through_squared_relu(gradient, outputs, (2 * row + 1) * half + start)
+            left = _through_squared_relu(gradient, halves, 2 * row * half + start) - mean
+            right = _through_squared_relu(gradient, halves, (2 * row + 1) * half + start) - mean
             column_slots, row_slots = _filled_slots(codes, row)
             while column_slots | row_slots:
                 slot, column_slots, row_slots = pop_slot(column_slots, row_slots)

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azlite.drop7.board import POSITION, SIZE, Position, digit_at
+from azlite.drop7.board import SIZE, Position, digit_at
 from azlite.drop7.luck import K1, K2, REVEAL_DOMAIN, WORD, mix32
-from azlite.drop7.notation import are_playable
 from azlite.runtime.bits import lowest_bit
-from azlite.runtime.errors import AzliteError
 from azlite.runtime.kernels import inline, methods
 
 DISC_DOMAIN, POLICY_DOMAIN = 0x44495343, 0xD7075EED
@@ -62,13 +60,3 @@ def table_slot(position: Position, slots: int) -> int:
     for plane in position.board:
         word = (word ^ word >> np.uint64(32) ^ np.uint64(plane)) * _GOLDEN_RATIO
     return np.int64(word >> np.uint64(64 - lowest_bit(slots)))  # type: ignore[return-value]
-
-
-def checked_positions(positions: np.ndarray) -> np.ndarray:
-    """The positions as kernels take them, or an error. A kernel would trust anything."""
-    if not isinstance(positions, np.ndarray) or positions.dtype != POSITION or positions.ndim != 1:
-        raise AzliteError("Positions must be a one-dimensional array of POSITION records.")
-    playable = are_playable(positions)
-    if not playable.all():
-        raise AzliteError(f"Position {playable.argmin()} is not one in which a move can be played.")
-    return np.require(positions, requirements=("C", "ALIGNED", "WRITEABLE"))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from azlite.drop7.board import SIZE
+from azlite.drop7.notation import checked_positions
 from azlite.network.evaluator import SUMMARY, new_evaluator
 from azlite.network.shape import to_points
 from azlite.network.weights import Network
@@ -58,7 +59,7 @@ class Searcher:
         analyses = np.zeros(len(positions), ANALYSIS)
         tree, guide = self.workspace()
         evaluations, seed = self.settings.evaluations, self.settings.seed
-        analyse_all(tree, guide, self.plan, np.ascontiguousarray(positions), evaluations, seed, analyses)
+        analyse_all(tree, guide, self.plan, checked_positions(positions), evaluations, seed, analyses)
         values = analyses["values"]
         analyses["points"] = values * PROBE_UNITS.points if self.network is None else to_points(values)
         return analyses

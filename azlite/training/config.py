@@ -50,8 +50,10 @@ class FitSettings(Settings):
     """Positions in one step of the optimiser, to the nearest multiple of 35."""
     reuse: float = Field(1.4, gt=0, le=1000)
     """How many times a position is trained on, on average."""
-    learning_rate: float = Field(0.003, gt=0, le=1)
+    learning_rate: float = Field(0.006, gt=0, le=1)
     """AdamW's learning rate at its peak. It falls evenly to zero."""
+    embedding_learning_rate: float = Field(0.003, gt=0, le=1)
+    """The same for the embeddings, where it is lower because hundreds of them add up."""
     weight_decay: float = Field(0.1, ge=0, le=10)
     """AdamW's weight decay."""
     policy_weight: float = Field(0.0003, ge=0, le=100)

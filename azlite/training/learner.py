@@ -40,18 +40,25 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self.model = Model(width).to(device)
+        dense = [parameter for parameter in self.model.parameters() if parameter is not self.model.embeddings]
+        groups = [
+            {"params": [self.model.embeddings], "peak": settings.embedding_learning_rate},
+            {"params": dense, "peak": settings.learning_rate},
+        ]
         self.optimiser = torch.optim.AdamW(
-            self.model.parameters(), betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
+            groups, betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
         )
 
-    def step(self, batch: Batch, learning_rate: float) -> Losses:
+    def step(self, batch: Batch, learning_share: float) -> Losses:
+        """Take one step, at a share of the peak learning rates."""
         losses = compute_losses(self.model, batch)
         total = losses.total(self.settings.policy_weight)
         if not math.isfinite(total.item()):
             raise AzliteError("The loss is not a finite number. A lower fit.learning_rate may help.")
         self.optimiser.zero_grad()
         total.backward()
-        self.optimiser.param_groups[0]["lr"] = learning_rate
+        for group in self.optimiser.param_groups:
+            group["lr"] = learning_share * group["peak"]
         self.optimiser.step()
         return losses
 

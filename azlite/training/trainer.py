@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from azlite.network.weights import Network
+from azlite.runtime.errors import AzliteError
 from azlite.training.config import Config
 from azlite.training.learner import Learner, flushing_denormals, under
 from azlite.training.replay import Replay
@@ -92,7 +93,7 @@ class Trainer:
             while self._can_step() and not stop.is_set():
                 generator = np.random.default_rng([self.config.seed, self.clock.steps])
                 batch = self.replay.draw(self.config.fit.batch, generator)
-                last_step = self.learner.step(batch, self.learning_rate), batch
+                last_step = self.learner.step(batch, self.clock.learning_share), batch
                 self.clock.steps += 1
                 self.clock.steps_owed -= 1
         return self._export(), tally_step(*last_step) if last_step else Tally()
@@ -122,4 +123,9 @@ class Trainer:
 
 def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    try:
+        return work(), time.perf_counter() - start
+    except (AzliteError, MemoryError):
+        raise
+    except Exception as error:
+        raise AzliteError(f"A worker failed with {error!r}.") from error
