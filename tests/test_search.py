@@ -38,12 +38,10 @@ class NoisyGuide(NamedTuple):
 
     unit: float
 
-    def evaluate(self, boards, first, stop):
-        for node in boards[first:stop]:
-            if node["rise"]:
-                for index in range(8):
-                    node["values"][index] = self.unit * (derive_key(node["board"].sum(), index) % 100) / 1000
-        return stop - first
+    def evaluate(self, boards, nodes):
+        for node in nodes:
+            for index in range(8):
+                boards[node]["values"][index] = self.unit * (derive_key(boards[node]["board"].sum(), index) % 100) / 1000
 
     def fill_prior(self, boards, node, disc, prior):
         for column in range(7):
@@ -53,7 +51,7 @@ class NoisyGuide(NamedTuple):
 
 
 def noisy_search(position, evaluations, unit=1.0, exploration=2.0):
-    units = Units(per_move=0.01 * unit, per_point=0.001 * unit, discount=0.9, game_over=-0.5 * unit, points=1 / unit)
+    units = Units(per_move=0.01 * unit, per_point=0.001 * unit, discount=0.9, game_over=-0.5 * unit, evaluations_per_board=1, points=1 / unit)
     tree = new_tree(evaluations)
     plan = Plan(units, exploration * unit, 0.01 * unit, 10 * unit, 2)
     compiled_search(tree, NoisyGuide(unit), plan, position, evaluations, 0, 0.0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from azlite.arena.player import Choices
 from azlite.drop7.board import CENTRE_ORDER, SIZE, TOP_ROW, is_legal, load_position, occupied
-from azlite.drop7.luck import derive_key
+from azlite.drop7.luck import position_key
 from azlite.runtime.bits import count_bits, lowest_bit
 from azlite.runtime.kernels import kernel
 
@@ -24,11 +24,9 @@ def choose_centre_first(positions: np.ndarray) -> Choices:
 @kernel
 def _random_columns(positions: np.ndarray, seed: int, columns: np.ndarray) -> None:
     for index in range(len(positions)):
-        board, next_disc, rise = load_position(positions[index])
-        key = derive_key(seed, 8 * rise + next_disc)
-        for plane in board:
-            key = derive_key(key, plane)
-        free_tops = TOP_ROW & ~occupied(board)
+        position = load_position(positions[index])
+        key = position_key(position, seed)
+        free_tops = TOP_ROW & ~occupied(position.board)
         skipped = count_bits(free_tops) * (key >> 31) >> 32
         # A loop of fixed length has no branch to mispredict.
         for turn in range(SIZE - 1):

@@ -48,6 +48,8 @@ class Numbers(NamedTuple):
     fours: int
 
 
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
 OPENING_BOARD = Board(0, 0, 0, BOTTOM_ROW)
 
 # Many positions travel as one numpy array of these records.
@@ -207,3 +209,12 @@ def canonical(board: Board) -> tuple[Board, bool]:
 def oriented(column: int, mirrored: bool) -> int:
     """A canonical board's column as the caller numbers it, or the other way round."""
     return SIZE - 1 - column if mirrored else column
+
+
+@inline
+def table_slot(position: Position, slots: int) -> int:
+    """Where a table of positions keeps this one. `slots` is a power of two."""
+    word = np.uint64(8 * position.rise + position.next_disc)
+    for plane in position.board:
+        word = (word ^ word >> np.uint64(32) ^ np.uint64(plane)) * _GOLDEN_RATIO
+    return np.int64(word >> np.uint64(64 - lowest_bit(slots)))  # type: ignore[return-value]

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from azlite.drop7.board import Position
 from azlite.runtime.kernels import inline, methods
 
 WORD = 0xFFFF_FFFF
@@ -73,6 +74,15 @@ def derive_key(key: int, label: int) -> int:
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return np.int64((word ^ word >> np.uint64(31)) >> np.uint64(1))  # type: ignore[return-value]
+
+
+@inline
+def position_key(position: Position, seed: int) -> int:
+    """A player's luck comes from the position and its own seed, so it is a function of the position."""
+    key = derive_key(seed, 8 * position.rise + position.next_disc)
+    for plane in position.board:
+        key = derive_key(key, plane)
+    return key
 
 
 STRATA = 7

@@ -18,12 +18,13 @@ from azlite.drop7.board import (
     load_position,
     oriented,
     store_position,
+    table_slot,
 )
 from azlite.drop7.luck import K1, K2, K3, REVEAL_DOMAIN, face, mix32
 from azlite.drop7.notation import checked_positions
 from azlite.drop7.rules import play_move
 from azlite.phase.probe import GAME_OVER_VALUE, POINTS_PER_UNIT, position_value, probe_prior
-from azlite.phase.sampling import DISC_DOMAIN, position_hash, table_slot
+from azlite.phase.sampling import DISC_DOMAIN, position_hash
 from azlite.runtime.kernels import inline, kernel, methods
 
 SIMULATIONS = 256

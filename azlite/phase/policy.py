@@ -13,11 +13,12 @@ from azlite.drop7.board import (
     is_legal,
     load_position,
     oriented,
+    table_slot,
 )
 from azlite.drop7.notation import checked_positions
 from azlite.drop7.rules import play_move
 from azlite.phase.drops import LANES
-from azlite.phase.sampling import SampledLuck, sampling_key, table_slot
+from azlite.phase.sampling import SampledLuck, sampling_key
 from azlite.phase.utility import fill_utilities
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.kernels import inline, kernel

@@ -2,16 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from azlite.drop7.board import SIZE, Position, digit_at
 from azlite.drop7.luck import K1, K2, REVEAL_DOMAIN, WORD, mix32
-from azlite.runtime.bits import lowest_bit
 from azlite.runtime.kernels import inline, methods
 
 DISC_DOMAIN, POLICY_DOMAIN = 0x44495343, 0xD7075EED
 _FNV_START, _FNV_PRIME = 0x811C9DC5, 0x01000193
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inline
@@ -51,12 +47,3 @@ class SampledLuck(NamedTuple):
 
     def following_disc(self) -> int:
         return _stratified_draw(self, DISC_DOMAIN, 0)
-
-
-@inline
-def table_slot(position: Position, slots: int) -> int:
-    """Where a table of positions keeps this one. `slots` is a power of two."""
-    word = np.uint64(8 * position.rise + position.next_disc)
-    for plane in position.board:
-        word = (word ^ word >> np.uint64(32) ^ np.uint64(plane)) * _GOLDEN_RATIO
-    return np.int64(word >> np.uint64(64 - lowest_bit(slots)))  # type: ignore[return-value]

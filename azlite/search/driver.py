@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_position, oriented
-from azlite.drop7.luck import WORD, derive_key
+from azlite.drop7.luck import WORD, derive_key, position_key
 from azlite.runtime.kernels import inline, kernel
 from azlite.runtime.vectors import argmax, largest, load, softmax, store, where
 from azlite.search.guide import Guide
@@ -31,15 +31,13 @@ def search(
 ) -> bool:
     """Grow the tree from the position's canonical form. Returns whether that is its reflection."""
     board, mirrored = canonical(position.board)
-    key = derive_key(seed, 8 * position.rise + position.next_disc)
-    key = derive_key(
-        derive_key(derive_key(derive_key(key, board.ones), board.twos), board.fours), board.covered
-    )
-    plant(tree, Position(board, position.next_disc, position.rise), key)
+    root = Position(board, position.next_disc, position.rise)
+    key = position_key(root, seed)
+    plant(tree, root, key)
     progress = tree.progress[0]
     while True:
-        descend(tree, guide, plan)
-        progress["evaluations"] += guide.evaluate(tree.boards, progress["first_new"], progress["boards"])
+        waiting = descend(tree, guide, plan)
+        guide.evaluate(tree.boards, tree.waiting[:waiting])
         back_up(tree, plan)
         if progress["visits"] == 1:
             _set_root_prior(tree.decisions[ROOT], plan, legal_columns(board), key, noise)

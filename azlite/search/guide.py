@@ -12,15 +12,17 @@ class Units(NamedTuple):
     per_point: float
     discount: float
     game_over: float
+    evaluations_per_board: int
     points: float
     """Roughly the points that one unit of value stands for. It scales the search's settings."""
 
 
 class Guide(Protocol):
-    """Each method returns the number of evaluations that it spent."""
-
-    def evaluate(self, boards: np.ndarray, first: int, stop: int) -> int:
-        """Fill in the `values` of these board nodes, except those whose game is over."""
+    def evaluate(self, boards: np.ndarray, nodes: np.ndarray) -> None:
+        """Fill in the `values` of these board nodes."""
 
     def fill_prior(self, boards: np.ndarray, node: int, disc: int, prior: np.ndarray) -> int:
-        """Spread a total of 1 over the legal columns of an evaluated board, leaving each some."""
+        """Spread a total of 1 over an evaluated board's legal columns, leaving each some.
+
+        Returns the number of evaluations that this took.
+        """

@@ -16,6 +16,7 @@ NETWORK_UNITS = Units(
     per_point=0.0,
     discount=DISCOUNT,
     game_over=0.0,
+    evaluations_per_board=1,
     points=POINTS_PER_MOVE / (1 - DISCOUNT),
 )
 
@@ -28,21 +29,15 @@ class NetworkGuide(NamedTuple):
     sharpness: float
     """What the policy's logits are multiplied by. At 0 the prior is uniform."""
 
-    def evaluate(self, boards: np.ndarray, first: int, stop: int) -> int:
+    def evaluate(self, boards: np.ndarray, nodes: np.ndarray) -> None:
         # Two passes, because the second has no surprising branch and the CPU overlaps its boards.
-        for node in range(first, stop):
+        for node in nodes:
+            embed(self.evaluator, load_board(boards[node]["board"]), int(boards[node]["rise"]))
+            first_layer(self.evaluator, int(boards[node]["rise"]), self.summaries[node])
+        for node in nodes:
             rise = int(boards[node]["rise"])
-            if rise:
-                embed(self.evaluator, load_board(boards[node]["board"]), rise)
-                first_layer(self.evaluator, rise, self.summaries[node])
-        evaluations = 0
-        for node in range(first, stop):
-            rise = int(boards[node]["rise"])
-            if rise:
-                second_layer(self.evaluator, rise, self.summaries[node])
-                store(boards[node]["values"], 0, read_values(self.evaluator, rise, self.summaries[node]))
-                evaluations += 1
-        return evaluations
+            second_layer(self.evaluator, rise, self.summaries[node])
+            store(boards[node]["values"], 0, read_values(self.evaluator, rise, self.summaries[node]))
 
     def fill_prior(self, boards: np.ndarray, node: int, disc: int, prior: np.ndarray) -> int:
         logits = policy_logits(self.evaluator, int(boards[node]["rise"]), disc, self.summaries[node])

@@ -18,6 +18,7 @@ PROBE_UNITS = Units(
     per_point=1 / POINTS_PER_UNIT,
     discount=1.0,
     game_over=float(GAME_OVER_VALUE),
+    evaluations_per_board=SIZE,
     points=float(POINTS_PER_UNIT),
 )
 
@@ -39,17 +40,14 @@ class ProbeGuide(NamedTuple):
 
     utilities: np.ndarray
 
-    def evaluate(self, boards: np.ndarray, first: int, stop: int) -> int:
-        evaluations = 0
-        for node in boards[first:stop]:
-            if node["rise"]:
-                fill_utilities(load_board(node["board"]), int(node["rise"]), self.utilities)
-                node["values"][0] = 0
-                for disc in range(1, SIZE + 1):
-                    node["values"][disc] = value_of_utility(self.utilities[disc])
-                    node["values"][0] += node["values"][disc] / SIZE
-                evaluations += SIZE
-        return evaluations
+    def evaluate(self, boards: np.ndarray, nodes: np.ndarray) -> None:
+        for node in nodes:
+            fill_utilities(load_board(boards[node]["board"]), int(boards[node]["rise"]), self.utilities)
+            values = boards[node]["values"]
+            values[0] = 0
+            for disc in range(1, SIZE + 1):
+                values[disc] = value_of_utility(self.utilities[disc])
+                values[0] += values[disc] / SIZE
 
     def fill_prior(self, boards: np.ndarray, node: int, disc: int, prior: np.ndarray) -> int:
         return _fill_probe_prior(boards[node], disc, prior)
@@ -61,8 +59,8 @@ class ProbePriorGuide(NamedTuple):
 
     network: NetworkGuide
 
-    def evaluate(self, boards: np.ndarray, first: int, stop: int) -> int:
-        return self.network.evaluate(boards, first, stop)
+    def evaluate(self, boards: np.ndarray, nodes: np.ndarray) -> None:
+        self.network.evaluate(boards, nodes)
 
     def fill_prior(self, boards: np.ndarray, node: int, disc: int, prior: np.ndarray) -> int:
         _fill_probe_prior(boards[node], disc, prior)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from azlite.drop7.board import SIZE, Position, legal_columns, load_board, store_board
+from azlite.drop7.board import SIZE, Position, legal_columns, load_board, store_board, table_slot
 from azlite.drop7.luck import STRATA, KeyedLuck, derive_key, face
 from azlite.drop7.rules import play_move
 from azlite.runtime.bits import lowest_bit
@@ -57,8 +57,8 @@ def plant(tree: Tree, root: Position, key: int) -> None:
 
 
 @inline
-def descend(tree: Tree, guide: Guide, plan: Plan) -> None:
-    """Visit the tree once. The board nodes from `first_new` on are then waiting for their values."""
+def descend(tree: Tree, guide: Guide, plan: Plan) -> int:
+    """Visit the tree once. Returns how many board nodes it left in `tree.waiting` for their values."""
     progress = tree.progress[0]
     progress["visits"] += 1
     node, disc, key = ROOT, progress["root_disc"], progress["key"]
@@ -90,6 +90,7 @@ def descend(tree: Tree, guide: Guide, plan: Plan) -> None:
     while to_open:
         _open_column(tree, plan.units, node, disc, lowest_bit(to_open), key)
         to_open &= to_open - 1
+    return _list_waiting_boards(tree, plan.units)
 
 
 @inline
@@ -97,6 +98,8 @@ def back_up(tree: Tree, plan: Plan) -> None:
     """Take in the new boards' values. A decision is worth its best column, and chance its mean."""
     progress = tree.progress[0]
     for node in range(progress["first_new"], progress["boards"]):
+        board = tree.boards[node]
+        store(board["values"], 0, load(tree.boards[board["original"]]["values"], 0, 8))
         _update_return(tree, plan.units, node)
     progress["first_new"] = progress["boards"]
     for depth in range(progress["depth"] - 1, -1, -1):
@@ -124,7 +127,7 @@ def _add_decision(tree: Tree, guide: Guide, plan: Plan, node: int, disc: int) ->
     store(decision["values"], 0, zeros(8, np.float32) - math.inf)
     if node == ROOT:
         return legal_columns(load_board(tree.boards[node]["board"]))
-    progress["evaluations"] += guide.fill_prior(tree.boards, node, disc, decision["prior"])
+    progress["evaluations"] += guide.fill_prior(tree.boards, tree.boards[node]["original"], disc, decision["prior"])
     return _likeliest_columns(decision["prior"], plan.first_columns)
 
 
@@ -159,6 +162,27 @@ def _open_column(tree: Tree, units: Units, node: int, disc: int, column: int, ke
     decision["first_outcome"][column] = first
     decision["outcomes"][column] = progress["boards"] - first
     decision["outcome_turn"][column] = 0
+
+
+@inline
+def _list_waiting_boards(tree: Tree, units: Units) -> int:
+    """List the new boards, less finished games and repeats. A third of all boards are repeats.
+
+    A repeat starts from all that the search knows of its original. It still counts as evaluated.
+    """
+    progress, waiting = tree.progress[0], 0
+    for node in range(progress["first_new"], progress["boards"]):
+        board, rise = load_board(tree.boards[node]["board"]), tree.boards[node]["rise"]
+        place = table_slot(Position(board, 0, int(rise)), len(tree.seen))
+        # An entry left by an earlier search is harmless, since the boards are compared.
+        other = min(tree.seen[place], node)
+        same = to_bits(load(tree.boards[other]["board"], 0, 4) != load(tree.boards[node]["board"], 0, 4)) == 0
+        original = other if same & (tree.boards[other]["rise"] == rise) else node
+        tree.boards[node]["original"] = tree.seen[place] = original
+        tree.waiting[waiting] = node
+        waiting += (original == node) & (rise > 0)
+        progress["evaluations"] += units.evaluations_per_board * (rise > 0)
+    return waiting
 
 
 @inline

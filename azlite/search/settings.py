@@ -9,15 +9,15 @@ from azlite.runtime.settings import Settings
 
 
 class SearchTuning(Settings):
-    sharpness: float = Field(1.0, gt=0, le=100)
+    sharpness: float = Field(default=1.0, gt=0, le=100)
     """What the policy head's logits are multiplied by."""
-    exploration: float = Field(200_000, ge=0, le=1e9)
+    exploration: float = Field(default=200_000, ge=0, le=1e9)
     """The PUCT constant, in points."""
-    unopened_penalty: float = Field(10_000, ge=0, le=1e9)
+    unopened_penalty: float = Field(default=10_000, ge=0, le=1e9)
     """How many points worse than its best sibling a column is assumed to be until it is opened."""
-    root_temperature: float = Field(14_000, ge=1, le=1e9)
+    root_temperature: float = Field(default=14_000, ge=1, le=1e9)
     """The temperature, in points, of the softmax that makes the root's prior from its first values."""
-    first_columns: int = Field(2, ge=1, le=7)
+    first_columns: int = Field(default=3, ge=1, le=7)
     """How many of its likeliest columns a new decision node opens at once."""
 
     def at(self, evaluations: int) -> "SearchSettings":
@@ -25,9 +25,9 @@ class SearchTuning(Settings):
 
 
 class SearchSettings(SearchTuning):
-    evaluations: int = Field(2000, ge=1, le=MAX_EVALUATIONS)
+    evaluations: int = Field(default=2000, ge=1, le=MAX_EVALUATIONS)
     """Guide evaluations allowed a move. The root is always evaluated in full."""
     prior: Literal["learned", "probe", "uniform"] = "learned"
     """Where a network-guided search takes its prior from, below the root."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """The player's own seed. With the position, it fixes the luck that the search imagines."""

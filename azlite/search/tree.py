@@ -25,6 +25,7 @@ BOARD_NODE = np.dtype(
         ("board", "<i8", 4),
         ("values", "<f4", 1 + SIZE),  # The board's value, then its value given each next disc.
         ("reward", "<f4"),  # What the move that led here was worth in itself.
+        ("original", "<i4"),  # The node that the guide saw this board as. Often it is this one.
         ("rise", "u1"),  # 0 once the game is over.
         ("disc_turn", "u1"),  # The disc last visited, or 0 before the first visit.
         ("decisions", "<i4", 1 + SIZE),  # The decision node of each disc.
@@ -58,6 +59,10 @@ class Tree(NamedTuple):
     returns: np.ndarray
     """For each board node, its reward plus its discounted value."""
     decisions: np.ndarray
+    seen: np.ndarray
+    """A hash table from a board to the node that last had it."""
+    waiting: np.ndarray
+    """The new board nodes that the guide has to evaluate."""
     path: np.ndarray
     progress: np.ndarray
     """One record: the root's disc and luck, and how far the search has come."""
@@ -76,6 +81,8 @@ def new_tree(evaluations: int) -> Tree:
         aligned_zeros(boards, BOARD_NODE),
         np.zeros(boards + 8, np.float32),
         aligned_zeros(boards, DECISION_NODE),
+        np.zeros(1 << (2 * boards).bit_length(), np.int32),
+        np.zeros(MAX_NEW_BOARDS + 1, np.int32),
         np.zeros(MAX_DEPTH, STEP),
         np.zeros(1, PROGRESS),
     )

@@ -16,12 +16,13 @@ from azlite.selfplay.settings import SelfPlaySettings
 
 # A killed run loses the round in progress, so a round must not take long.
 MAX_ROUND_EVALUATIONS = 50_000_000
+DEFAULT_WIDTH = 256
 
 
 class Budget(Settings):
-    minutes: float | None = Field(None, gt=0, le=1e6)
+    minutes: float | None = Field(default=None, gt=0, le=1e6)
     """Train for this long, compilation aside."""
-    moves: int | None = Field(None, ge=1, le=10**13)
+    moves: int | None = Field(default=None, ge=1, le=10**13)
     """Or train on this many moves, which makes the run repeatable bit for bit."""
 
     @model_validator(mode="after")
@@ -32,60 +33,60 @@ class Budget(Settings):
 
 
 class NetworkSettings(Settings):
-    width: int | None = Field(None, ge=WIDTH_STEP, le=MAX_WIDTH, multiple_of=WIDTH_STEP)
-    """The accumulator's size: 128, or that of `init`. Wider is slower, and stronger given enough data."""
+    width: int | None = Field(default=None, ge=WIDTH_STEP, le=MAX_WIDTH, multiple_of=WIDTH_STEP)
+    """The accumulator's size: 256, or that of `init`. Wider is slower, and stronger given enough data."""
     init: str | None = None
     """A network to start from: a file, a run's folder, champion or latest."""
 
 
 class RoundSettings(Settings):
-    streams: int = Field(16, ge=1, le=4096)
+    streams: int = Field(default=16, ge=1, le=4096)
     """Games in progress at once. At most this many workers can play."""
-    moves: int = Field(2000, ge=1, le=100_000)
+    moves: int = Field(default=1500, ge=1, le=100_000)
     """Moves that each stream plays before it is handed a newer network."""
 
 
 class FitSettings(Settings):
-    batch: int = Field(4000, ge=35, le=200_000)
+    batch: int = Field(default=3000, ge=35, le=200_000)
     """Positions in one step of the optimiser, to the nearest multiple of 35."""
-    reuse: float = Field(1.4, gt=0, le=1000)
+    reuse: float = Field(default=1.3, gt=0, le=1000)
     """How many times a position is trained on, on average."""
-    learning_rate: float = Field(0.006, gt=0, le=1)
+    learning_rate: float = Field(default=0.003, gt=0, le=1)
     """AdamW's learning rate at its peak. It falls evenly to zero."""
-    embedding_learning_rate: float = Field(0.003, gt=0, le=1)
+    embedding_learning_rate: float = Field(default=0.002, gt=0, le=1)
     """The same for the embeddings, where it is lower because hundreds of them add up."""
-    weight_decay: float = Field(0.1, ge=0, le=10)
+    weight_decay: float = Field(default=0.15, ge=0, le=10)
     """AdamW's weight decay."""
-    policy_weight: float = Field(0.0003, ge=0, le=100)
+    policy_weight: float = Field(default=0.001, ge=0, le=100)
     """The weight of the policy loss, beside 1 for each value loss."""
-    trace_decay: float = Field(0.45, ge=0, le=1)
+    trace_decay: float = Field(default=0.5, ge=0, le=1)
     """λ of the value target: 0 trusts this move's search alone, and 1 follows the game to its end."""
-    window: int = Field(1_000_000, ge=1000, le=10**9)
+    window: int = Field(default=1_000_000, ge=1000, le=10**9)
     """Batches are drawn from the newest eighth of all positions, and from at most this many."""
 
 
 class DataSettings(Settings):
     files: tuple[str, ...] = ()
     """Self-play files to learn from instead of playing."""
-    passes: float = Field(4.0, gt=0, le=1e6)
+    passes: float = Field(default=4.0, gt=0, le=1e6)
     """Stop once this many times the files' moves have been drawn, if the budget lasts that long."""
 
 
 class ValidationSettings(Settings):
-    games: int = Field(256, ge=2, le=256)
+    games: int = Field(default=256, ge=2, le=256)
     """Games on the fixed validation seeds."""
-    evaluations: int = Field(50, ge=1, le=10_000)
+    evaluations: int = Field(default=50, ge=1, le=10_000)
     """Their search budget."""
-    times: int = Field(10, ge=1, le=1000)
+    times: int = Field(default=10, ge=1, le=1000)
     """How many times they are played during the run, besides once at its start."""
 
 
 class Config(Settings):
     version: Literal[1] = 1
     """The version of this file's format."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Fixes the first weights, the games and the batches."""
-    save_seconds: float = Field(40.0, ge=0, le=3600)
+    save_seconds: float = Field(default=40.0, ge=0, le=3600)
     """How often the run is saved. A killed run loses this much, and the round in progress."""
     budget: Budget = Budget(minutes=5)
     network: NetworkSettings = NetworkSettings()

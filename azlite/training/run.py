@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 import torch
 
 from azlite import __version__
-from azlite.network.shape import WIDTH_STEP
 from azlite.network.weights import Network, find_network, load_network
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import thread_pool
 from azlite.runtime.limits import require_memory, resident_megabytes
 from azlite.search.searcher import Searcher
-from azlite.training.config import Config
+from azlite.training.config import DEFAULT_WIDTH, Config
 from azlite.training.folder import RunFolder, State, require_same_config
 from azlite.training.learner import choose_device
 from azlite.training.metrics import MetricsLog
@@ -71,7 +70,7 @@ class Run:
     def _begin(self) -> tuple[Trainer, dict[str, Any]]:
         settings = self.config.network
         if settings.init is None:
-            trainer = self._new_trainer(settings.width or WIDTH_STEP)
+            trainer = self._new_trainer(settings.width or DEFAULT_WIDTH)
             return trainer, {"files": trainer.source.checksums}
         network = load_network(find_network(settings.init))
         if settings.width not in (None, network.width):
