@@ -33,7 +33,10 @@ BAD_TRAINING_INPUT = [
     ("selfplay --games 1 --out typo.toml/games", "Cannot write typo.toml/games"),
     ("selfplay --games 1 --out games --checkpoint missing", "There is no network at missing"),
     ("selfplay --games 1 --out games --guide probe --checkpoint champion", "takes no --checkpoint"),
-    ("selfplay --games 1 --out games --temperature -1", "temperature: Input should be greater than or equal to 0"),
+    (
+        "selfplay --games 1 --out games --temperature -1",
+        "temperature: Input should be greater than or equal to 0",
+    ),
     ("selfplay --games 1 --out games --evaluations 10000000 --workers 1024", "GB of memory"),
 ]
 

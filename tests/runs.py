@@ -19,7 +19,9 @@ TINY_OPTIONS = [f"--set={name}={value}" for name, value in TINY.items()]
 
 
 def tiny_config(name="default", **changes):
-    return load_config(name, [*TINY.items(), *((key.replace("__", "."), value) for key, value in changes.items())])
+    return load_config(
+        name, [*TINY.items(), *((key.replace("__", "."), value) for key, value in changes.items())]
+    )
 
 
 def train(config, folder, workers=2, stop=None):

@@ -28,7 +28,8 @@ def test_listed_settings_read_back_as_the_same_config():
 
 
 @pytest.mark.parametrize(
-    "save", [lambda text: "\ufeff" + text, lambda text: text.replace("\n", "\r\n"), lambda text: f"\n\n{text}\n\n"]
+    "save",
+    [lambda text: "\ufeff" + text, lambda text: text.replace("\n", "\r\n"), lambda text: f"\n\n{text}\n\n"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(save, tmp_path):
     path = tmp_path / "ma config é.toml"
@@ -50,7 +51,8 @@ def test_bad_input_gets_its_cause_and_leaves_nothing_behind(arguments, message, 
 
 @given(
     st.sampled_from([*Config().flat(), "fit", "budget", "", "seed.x", "a.b.c"]),
-    st.text(max_size=12) | st.sampled_from(["nan", "inf", "[]", "[0]", "{a=1}", "1e999", "-1", "true", "9" * 5000]),
+    st.text(max_size=12)
+    | st.sampled_from(["nan", "inf", "[]", "[0]", "{a=1}", "1e999", "-1", "true", "9" * 5000]),
 )
 def test_any_assignment_gives_a_config_or_a_clear_error(key, value):
     try:
@@ -64,7 +66,9 @@ def test_any_assignment_gives_a_config_or_a_clear_error(key, value):
 def imported_by(*arguments):
     program = "import sys; from azlite.cli import main; main(standalone_mode=False); print(*sys.modules)"
     command = [sys.executable, "-c", program, *map(str, arguments)]
-    return subprocess.run(command, cwd=CONFIGS.parent, capture_output=True, text=True, check=True).stdout.split()
+    return subprocess.run(
+        command, cwd=CONFIGS.parent, capture_output=True, text=True, check=True
+    ).stdout.split()
 
 
 def test_help_imports_nothing_heavy_and_playing_never_imports_torch(tmp_path):

@@ -21,15 +21,17 @@ from azlite.training.targets import SAMPLE
 from tests import slow_drop7
 from tests.samples import champion, played_positions
 
-compiled_codes = njit(boundscheck=True)(lambda codes, board, rise: encode_into(codes, board, rise))
+compiled_codes = njit(lambda codes, board, rise: encode_into(codes, board, rise))
 
 
-@njit(boundscheck=True)
+@njit
 def evaluate_all(evaluator, positions, reflected, values, logits):
     summary = np.zeros(SUMMARY, np.int16)
     for index, position in enumerate(positions):
         board, rise = load_board(position["board"]), np.int64(position["rise"])
-        store(values, 8 * index, board_values(evaluator, reflect(board) if reflected else board, rise, summary))
+        store(
+            values, 8 * index, board_values(evaluator, reflect(board) if reflected else board, rise, summary)
+        )
         store(logits, 8 * index, policy_logits(evaluator, rise, np.int64(position["next_disc"]), summary))
 
 
@@ -68,7 +70,10 @@ def slow_codes(text, rise):
     columns, codes = slow_drop7.from_text(text), np.zeros((2, 8, 8), np.uint8)
     for column, stack in enumerate(columns):
         for row, digit in enumerate(stack):
-            codes[:, column, row] = 8 * digit + len(stack), 8 * digit + len(slow_drop7.row_run(columns, column, row))
+            codes[:, column, row] = (
+                8 * digit + len(stack),
+                8 * digit + len(slow_drop7.row_run(columns, column, row)),
+            )
         landing = len(stack)
         codes[0, column, landing] = rise
         if landing < 7:
@@ -98,7 +103,6 @@ def test_the_evaluator_agrees_with_torch(make_model):
     values, logits = compiled_outputs(Network(model.export(), {}), samples.ravel())
     value_errors = np.abs(values - expected.values.sigmoid().mT.reshape(-1, 8).numpy())
     logit_errors = np.abs(logits - expected.policy.mT.reshape(-1, 7).numpy())
-    print(value_errors.mean(),value_errors.max(),logit_errors.mean())
     assert values.std() > 0.002
     assert value_errors.mean() < 2e-4 and value_errors.max() < 3e-3
     assert logit_errors.mean() < 0.01 and logit_errors.max() < 0.2
@@ -178,7 +182,9 @@ def test_a_damaged_file_is_an_error_that_names_it(saved, damage, cause):
 @pytest.mark.parametrize(("bias", "cause"), [(np.full((5, 16), np.nan), "finite"), (np.zeros(3), "damaged")])
 def test_unusable_weights_are_refused(saved, bias, cause):
     arrays, notes = FORMAT.read(saved)
-    FORMAT.write(saved, {**arrays, "first.bias": bias.astype(np.float32)}, {"architecture": notes["architecture"]})
+    FORMAT.write(
+        saved, {**arrays, "first.bias": bias.astype(np.float32)}, {"architecture": notes["architecture"]}
+    )
     with pytest.raises(AzliteError, match=cause):
         load_network(saved)
 

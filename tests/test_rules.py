@@ -15,7 +15,7 @@ from tests import slow_drop7
 from tests.reference import needs_reference, position_of, records
 
 
-@njit(boundscheck=True)
+@njit
 def compiled_move(position, column, seed, move, log):
     return play_move(position, column, SeededLuck(seed, move), log)
 

@@ -1,13 +1,16 @@
 """Runs that survive anything."""
 
 import errno
+import gc
 import itertools
 import os
 import shlex
 import signal
 import subprocess
 import sys
+import threading
 import time
+import tracemalloc
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
@@ -131,7 +134,9 @@ def test_curves_do_not_double_back_after_a_resume(unbroken, tmp_path, monkeypatc
     train(tiny_config(), tmp_path)
     events = EventAccumulator(str(tmp_path / "tensorboard" / "network"), purge_orphaned_data=False).Reload()
     assert logged(tmp_path, "loss/value") == logged(unbroken, "loss/value")
-    assert [event.step for event in events.Scalars("loss/value")] == [at for at, _ in logged(unbroken, "loss/value")]
+    assert [event.step for event in events.Scalars("loss/value")] == [
+        at for at, _ in logged(unbroken, "loss/value")
+    ]
 
 
 def test_tensorboard_has_every_documented_curve_and_the_same_numbers(unbroken):
@@ -139,7 +144,9 @@ def test_tensorboard_has_every_documented_curve_and_the_same_numbers(unbroken):
     tags, manual = events.Tags(), (ROOT / "docs" / "curves.md").read_text()
     for tag in tags["scalars"]:
         assert f"`{tag.rstrip('0123456789')}" in manual
-        assert [event.value for event in events.Scalars(tag)] == pytest.approx([y for _, y in logged(unbroken, tag)])
+        assert [event.value for event in events.Scalars(tag)] == pytest.approx(
+            [y for _, y in logged(unbroken, tag)]
+        )
     assert {tag.split("/")[0] for tag in tags["scalars"]} == {
         *("validation", "calibration", "loss", "policy", "selfplay", "budgets", "throughput", "fit")
     }
@@ -153,7 +160,10 @@ def test_the_best_network_and_snapshots_are_kept_with_their_history(unbroken):
     best = load_network(unbroken / "best.safetensors").provenance
     assert best["validation_score"] == max(score for _, score in logged(unbroken, "validation/score"))
     assert best["config"]["fit"]["batch"] == 700 and "torch" in best["versions"]
-    assert sorted(load_network(path).provenance["moves"] for path in unbroken.glob("snapshots/*")) == [12_000, 24_000]
+    assert sorted(load_network(path).provenance["moves"] for path in unbroken.glob("snapshots/*")) == [
+        12_000,
+        24_000,
+    ]
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.toml")))
@@ -212,7 +222,15 @@ def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
 
 def start_training(folder, *options):
     """Returns once the real script has saved some progress."""
-    script = [sys.executable, "train.py", *TINY_OPTIONS, "--set=save_seconds=0", "--run-dir", folder, *options]
+    script = [
+        sys.executable,
+        "train.py",
+        *TINY_OPTIONS,
+        "--set=save_seconds=0",
+        "--run-dir",
+        folder,
+        *options,
+    ]
     process = subprocess.Popen(script, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     while process.poll() is None:
         with suppress(AzliteError):
@@ -241,3 +259,18 @@ def test_a_signal_saves_and_prints_a_command_that_goes_on(number, tmp_path):
     _, script, *options = shlex.split(output.splitlines()[-1])
     result = CliRunner().invoke(main, ["train", *options, "--moves", str(moves + 2000)])
     assert script == "train.py" and f"Resuming at move {moves:,}" in result.output and result.exit_code == 0
+
+
+def test_memory_is_flat_nothing_forks_and_no_thread_outlives_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("Training forked."))
+    threads, sizes = set(threading.enumerate()), []
+    tracemalloc.start()
+    with open_run(tiny_config(budget__moves=240_000, network__width=128), tmp_path, 2, "cpu") as run:
+        for round_number, _ in enumerate(run.train(Event())):
+            if round_number in (20, 115):
+                gc.collect()
+                sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    # Keeping each round's samples would add 9 MB, and each round's network 700.
+    assert sizes[1] - sizes[0] < 2e6
+    assert set(threading.enumerate()) <= threads

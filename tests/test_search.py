@@ -21,8 +21,10 @@ from azlite.search.tree import new_tree
 from tests.samples import champion, played_positions, same_records, unpack
 
 next_key = njit(lambda key, label: derive_key(key, label))
-imagined_move = njit(lambda position, column, key, stratum: play_move(position, column, KeyedLuck(key, stratum)))
-compiled_search = njit(boundscheck=True)(lambda *arguments: search(*arguments))
+imagined_move = njit(
+    lambda position, column, key, stratum: play_move(position, column, KeyedLuck(key, stratum))
+)
+compiled_search = njit(lambda *arguments: search(*arguments))
 
 # The first column can never be lowered, so the next rise ends each of these games.
 DOOMED = [
@@ -41,7 +43,9 @@ class NoisyGuide(NamedTuple):
     def evaluate(self, boards, nodes):
         for node in nodes:
             for index in range(8):
-                boards[node]["values"][index] = self.unit * (derive_key(boards[node]["board"].sum(), index) % 100) / 1000
+                boards[node]["values"][index] = (
+                    self.unit * (derive_key(boards[node]["board"].sum(), index) % 100) / 1000
+                )
 
     def fill_prior(self, boards, node, disc, prior):
         for column in range(7):
@@ -51,7 +55,14 @@ class NoisyGuide(NamedTuple):
 
 
 def noisy_search(position, evaluations, unit=1.0, exploration=2.0):
-    units = Units(per_move=0.01 * unit, per_point=0.001 * unit, discount=0.9, game_over=-0.5 * unit, evaluations_per_board=1, points=1 / unit)
+    units = Units(
+        per_move=0.01 * unit,
+        per_point=0.001 * unit,
+        discount=0.9,
+        game_over=-0.5 * unit,
+        evaluations_per_board=1,
+        points=1 / unit,
+    )
     tree = new_tree(evaluations)
     plan = Plan(units, exploration * unit, 0.01 * unit, 10 * unit, 2)
     compiled_search(tree, NoisyGuide(unit), plan, position, evaluations, 0, 0.0)
@@ -69,7 +80,10 @@ def expectimax(position, column, key):
             columns = [each for each in range(7) if is_legal(outcome.board, each)]
             value = np.mean(
                 [
-                    max(expectimax(Position(outcome.board, disc, outcome.rise), c, next_key(key, disc)) for c in columns)
+                    max(
+                        expectimax(Position(outcome.board, disc, outcome.rise), c, next_key(key, disc))
+                        for c in columns
+                    )
                     for disc in range(1, 8)
                 ]
             )
@@ -138,7 +152,9 @@ def test_a_search_depends_on_the_position_and_the_players_seed_alone():
     searcher = Searcher(champion(), SearchSettings(evaluations=300))
     found = searcher.analyse(positions)
     assert same_records(found, searcher.analyse(positions[::-1])[::-1])
-    assert not same_records(found, Searcher(champion(), SearchSettings(evaluations=300, seed=1)).analyse(positions))
+    assert not same_records(
+        found, Searcher(champion(), SearchSettings(evaluations=300, seed=1)).analyse(positions)
+    )
 
 
 def test_the_prior_is_renormalised_when_the_network_wants_full_columns():

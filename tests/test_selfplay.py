@@ -55,7 +55,10 @@ def test_streams_never_play_the_same_game():
     openings = []
     for stream in new_streams(0, 16):
         moves = mixed_player().play(np.array([stream]), 1000, Event())
-        openings += [moves["next_disc"][start : start + 20].tobytes() for start in np.flatnonzero(moves["number"][:-20] == 0)]
+        openings += [
+            moves["next_disc"][start : start + 20].tobytes()
+            for start in np.flatnonzero(moves["number"][:-20] == 0)
+        ]
     assert len(set(openings)) == len(openings) > 50
 
 
@@ -66,8 +69,12 @@ def test_budgets_follow_the_schedule_and_decide_the_policy_target(progress, shar
     assert (moves["played"] != moves["column"]).mean() == pytest.approx(0.2, abs=0.025)
     searched, one_ply = moves[moves["budget"] == 100], moves[moves["budget"] == 1]
     further_visits = (searched["visits"] - 1).clip(0)
-    np.testing.assert_allclose(searched["policy"], further_visits / further_visits.sum(1, keepdims=True), atol=1e-6)
-    assert np.array_equal(one_ply["policy"][np.arange(len(one_ply)), one_ply["column"]], one_ply["policy"].max(1))
+    np.testing.assert_allclose(
+        searched["policy"], further_visits / further_visits.sum(1, keepdims=True), atol=1e-6
+    )
+    assert np.array_equal(
+        one_ply["policy"][np.arange(len(one_ply)), one_ply["column"]], one_ply["policy"].max(1)
+    )
 
 
 def test_at_temperature_one_columns_are_played_as_often_as_the_target_says():
@@ -90,7 +97,9 @@ def test_the_command_writes_a_file_that_loads_and_is_never_overwritten(guide, tm
     command = ["selfplay", "--guide", guide, "--evaluations", "200", "--games", "4", "--out", str(path)]
     assert CliRunner().invoke(main, command).exit_code == 0
     games = load_games(path)
-    assert same_records(games.moves, self_play(champion() if guide == "network" else None, 4, 200, root_noise=0.25))
+    assert same_records(
+        games.moves, self_play(champion() if guide == "network" else None, 4, 200, root_noise=0.25)
+    )
     assert games.notes["guide"] == guide
     assert games.boards[0].tolist() == 6 * [[0] * 7] + [[8] * 7]
     assert games.last_moves["score"].sum() == games.moves["gain"].sum()
@@ -100,7 +109,15 @@ def test_the_command_writes_a_file_that_loads_and_is_never_overwritten(guide, tm
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("board", 1 << 3), ("board", -1), ("rise", 0), ("next_disc", 8), ("column", 7), ("values", np.nan), ("policy", 0)],
+    [
+        ("board", 1 << 3),
+        ("board", -1),
+        ("rise", 0),
+        ("next_disc", 8),
+        ("column", 7),
+        ("values", np.nan),
+        ("policy", 0),
+    ],
 )
 def test_an_impossible_row_is_refused(field, value, tmp_path):
     moves = self_play(champion(), 1)

@@ -78,16 +78,14 @@ def train(
     path = run_dir or new_run_folder(Path(config_name or "default").stem)
     with compile_notice(), open_run(config, path, workers, device) as run:
         if run.is_finished:
-            click.echo(
-                f"The run in {path} is finished, at move {run.trainer.clock.moves:,}. A larger budget extends it."
-            )
+            moves = run.trainer.clock.moves
+            click.echo(f"The run in {path} is finished, at move {moves:,}. A larger budget extends it.")
         else:
             _train(run)
     folder = str(path)
     if not run.is_finished:
-        click.echo(
-            f"Saved at move {run.trainer.clock.moves:,}. To go on:\n  {pasteable('train', '--run-dir', folder)}"
-        )
+        click.echo(f"Saved at move {run.trainer.clock.moves:,}.")
+        click.echo(f"To go on:\n  {pasteable('train', '--run-dir', folder)}")
         sys.exit(INTERRUPTED)
     click.echo(f"The network is {path / 'net.safetensors'}")
     click.echo(

@@ -127,7 +127,9 @@ def _add_decision(tree: Tree, guide: Guide, plan: Plan, node: int, disc: int) ->
     store(decision["values"], 0, zeros(8, np.float32) - math.inf)
     if node == ROOT:
         return legal_columns(load_board(tree.boards[node]["board"]))
-    progress["evaluations"] += guide.fill_prior(tree.boards, tree.boards[node]["original"], disc, decision["prior"])
+    progress["evaluations"] += guide.fill_prior(
+        tree.boards, tree.boards[node]["original"], disc, decision["prior"]
+    )
     return _likeliest_columns(decision["prior"], plan.first_columns)
 
 

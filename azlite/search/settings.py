@@ -17,7 +17,7 @@ class SearchTuning(Settings):
     """How many points worse than its best sibling a column is assumed to be until it is opened."""
     root_temperature: float = Field(default=14_000, ge=1, le=1e9)
     """The temperature, in points, of the softmax that makes the root's prior from its first values."""
-    first_columns: int = Field(default=3, ge=1, le=7)
+    first_columns: int = Field(default=2, ge=1, le=7)
     """How many of its likeliest columns a new decision node opens at once."""
 
     def at(self, evaluations: int) -> "SearchSettings":
@@ -29,5 +29,7 @@ class SearchSettings(SearchTuning):
     """Guide evaluations allowed a move. The root is always evaluated in full."""
     prior: Literal["learned", "probe", "uniform"] = "learned"
     """Where a network-guided search takes its prior from, below the root."""
+    first_columns: int = Field(default=3, ge=1, le=7)
+    """At a player's budgets, three choose as well as two in less time."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """The player's own seed. With the position, it fixes the luck that the search imagines."""

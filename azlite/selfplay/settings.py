@@ -15,9 +15,9 @@ Weight = Annotated[float, Field(ge=0, le=1e9)]
 class SelfPlaySettings(Settings):
     budgets: tuple[Budget, ...] = Field(default=(1, 200), min_length=1, max_length=8)
     """The search budgets, in evaluations, that each move draws one of. 1 opens the root and stops."""
-    first_mix: tuple[Weight, ...] = (0.967, 0.033)
+    first_mix: tuple[Weight, ...] = (1.0, 0.0)
     """How often each budget is drawn when a run begins, as weights."""
-    last_mix: tuple[Weight, ...] = (0.967, 0.033)
+    last_mix: tuple[Weight, ...] = (0.93, 0.07)
     """The same when it ends. The mix moves evenly from the first to the last."""
     root_noise: float = Field(default=0.25, ge=0, le=1)
     """The share of the root's prior that is replaced by Dirichlet noise."""

@@ -42,24 +42,24 @@ class NetworkSettings(Settings):
 class RoundSettings(Settings):
     streams: int = Field(default=16, ge=1, le=4096)
     """Games in progress at once. At most this many workers can play."""
-    moves: int = Field(default=1500, ge=1, le=100_000)
+    moves: int = Field(default=2000, ge=1, le=100_000)
     """Moves that each stream plays before it is handed a newer network."""
 
 
 class FitSettings(Settings):
-    batch: int = Field(default=3000, ge=35, le=200_000)
+    batch: int = Field(default=4000, ge=35, le=200_000)
     """Positions in one step of the optimiser, to the nearest multiple of 35."""
-    reuse: float = Field(default=1.3, gt=0, le=1000)
+    reuse: float = Field(default=1.4, gt=0, le=1000)
     """How many times a position is trained on, on average."""
     learning_rate: float = Field(default=0.003, gt=0, le=1)
     """AdamW's learning rate at its peak. It falls evenly to zero."""
     embedding_learning_rate: float = Field(default=0.002, gt=0, le=1)
     """The same for the embeddings, where it is lower because hundreds of them add up."""
-    weight_decay: float = Field(default=0.15, ge=0, le=10)
+    weight_decay: float = Field(default=0.1, ge=0, le=10)
     """AdamW's weight decay."""
-    policy_weight: float = Field(default=0.001, ge=0, le=100)
+    policy_weight: float = Field(default=0.0003, ge=0, le=100)
     """The weight of the policy loss, beside 1 for each value loss."""
-    trace_decay: float = Field(default=0.5, ge=0, le=1)
+    trace_decay: float = Field(default=0.45, ge=0, le=1)
     """λ of the value target: 0 trusts this move's search alone, and 1 follows the game to its end."""
     window: int = Field(default=1_000_000, ge=1000, le=10**9)
     """Batches are drawn from the newest eighth of all positions, and from at most this many."""

@@ -1,0 +1,82 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numba import njit
+
+import azlite
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.executor import map_in_order
+from azlite.runtime.files import atomic_write
+from azlite.runtime.vectors import argmax, exp, load, multiply_pairs, softmax, store
+
+RANDOM = np.random.default_rng(0)
+
+
+def test_exp_softmax_and_argmax_agree_with_numpy():
+    @njit
+    def compute(logits, lanes, results):
+        store(results, 0, exp(load(logits, 0, 8)))
+        store(results, 8, softmax(load(logits, 0, 8), lanes))
+        return argmax(load(logits, 0, 8))
+
+    for lanes in range(1, 256):
+        logits, results = RANDOM.normal(0, 8, 8).round(1).astype(np.float32), np.zeros((2, 8), np.float32)
+        assert compute(logits, lanes, results) == logits.argmax()
+        weights = np.exp(logits.astype(float))
+        included = weights * (lanes >> np.arange(8) & 1)
+        np.testing.assert_allclose(results, [weights, included / included.sum()], rtol=2e-5)
+
+
+def test_pair_products_agree_with_numpy():
+    compute = njit(
+        lambda pair, weights, out: store(out, 0, multiply_pairs(load(pair, 0, 2), load(weights, 0, 32)))
+    )
+    for _ in range(20):
+        pair, weights = (RANDOM.integers(-32767, 32768, shape, np.int16) for shape in (2, (16, 2)))
+        products = np.zeros(16, np.int32)
+        compute(pair, weights, products)
+        assert products.tolist() == (weights.astype(int) @ pair).tolist()
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (tmp_path / "result").write_text("old")
+    with pytest.raises(AzliteError, match="Cannot write"), atomic_write(tmp_path / "result") as file:
+        file.write(b"half of the new")
+        raise OSError(28, "No space left on device")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_results_come_in_order_and_a_failure_reaches_the_caller():
+    results = map_in_order(lambda number: 60 // (50 - number), range(10**9), workers=3)
+    assert [next(results) for _ in range(50)] == [60 // left for left in range(50, 0, -1)]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
+PROGRAM = """
+from azlite.caller import answer
+print(answer(), sum(answer.stats.cache_hits.values()))
+"""
+
+
+def test_the_cache_notices_an_edit_in_another_file_and_stays_out_of_the_package(tmp_path):
+    package = tmp_path / "azlite"
+    shutil.copytree(Path(azlite.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    header = "from azlite.runtime.kernels import inline, kernel\n"
+    (package / "caller.py").write_text(
+        f"{header}from azlite.callee import part\n@kernel\ndef answer(): return part()"
+    )
+
+    def run(value):
+        (package / "callee.py").write_text(f"{header}@inline\ndef part(): return {value}")
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-B", "-c", PROGRAM]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+
+    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+    assert not list(package.rglob("__pycache__"))

@@ -1,0 +1,58 @@
+"""Files that users stored with a release open in every later one.
+
+Each archive in `stored/` holds one small sample of every format. Add one when a format's version
+changes, and never edit those that are there. Most of a sample's embeddings are zero, so that it packs small.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from azlite.drop7.notation import pack_positions, parse_position
+from azlite.evaluation.ledger import Ledger
+from azlite.evaluation.protocol import load_protocol
+from azlite.network.weights import load_network
+from azlite.search.searcher import Searcher
+from azlite.search.settings import SearchSettings
+from azlite.selfplay.game_file import load_games
+from azlite.training.config import load_config
+from tests.runs import logged, train
+
+
+@pytest.fixture(
+    params=sorted(Path(__file__).with_name("stored").glob("*.tar.xz")), ids=lambda path: path.name
+)
+def stored(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path, json.loads((tmp_path / "expected.json").read_text())
+
+
+def test_a_network_gives_the_values_that_it_gave(stored):
+    folder, expected = stored
+    searcher = Searcher(load_network(folder / "net.safetensors"), SearchSettings(evaluations=1))
+    (found,) = searcher.analyse(pack_positions([parse_position(*expected["position"])]))
+    assert found["values"].tolist() == pytest.approx(expected["values"], abs=1e-5)
+
+
+def test_a_run_goes_on_with_its_config_and_curves(stored):
+    folder, expected = stored
+    before = logged(folder / "run", "loss/value")
+    run = train(load_config(str(folder / "config.toml")), folder / "run")
+    assert run.resumed and run.is_finished
+    assert run.trainer.clock.steps > expected["steps"] > 0
+    assert before and logged(folder / "run", "loss/value")[: len(before)] == before
+
+
+def test_games_load(stored):
+    folder, expected = stored
+    assert load_games(folder / "games.safetensors").last_moves["score"].tolist() == expected["scores"]
+
+
+def test_a_ledger_still_knows_its_protocol(stored):
+    folder, _ = stored
+    entries = Ledger(folder / "ledger.jsonl").entries()
+    assert [entry.event for entry in entries[:2]] == ["open", "result"]
+    assert entries[0].protocol_sha256 == load_protocol(str(folder / "protocol.toml")).sha256
