@@ -91,7 +91,12 @@ def selfplay(
     if not scores:
         raise KeyboardInterrupt
 
-    notes = {"guide": guide, "network": network and network.sha256, "seed": seed, "max_moves": max_moves}
+    notes: dict[str, object] = {
+        "guide": guide,
+        "network": network and network.sha256,
+        "seed": seed,
+        "max_moves": max_moves,
+    }
     notes |= {"evaluations": evaluations, "root_noise": root_noise, "temperature": temperature}
     save_games(pieces, notes, out)
     final = np.concatenate(scores)

@@ -14,7 +14,7 @@ Every other slot holds 0, whose embedding is zero.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -161,12 +161,12 @@ def factors() -> Factors:
     is_trial = sized & (along_row == 1) & (kind >= FIRST_EFFECT)
     possible = is_disc | is_rise | is_trial
     # Zeroing the column, size or row in a feature's number makes relatives equal.
-    views = [(column, row, size), (column, row, 0), (0, row, size), (0, 0, size)]
-    numbers = np.stack(
-        [feature(CELLS * along_row + 8 * c + r, 8 * kind + s)[possible] for c, r, s in views], 1
-    )
+    views: list[tuple[Any, Any, Any]] = [(column, row, size), (column, row, 0), (0, row, size), (0, 0, size)]
+    numbers = np.array([feature(CELLS * along_row + 8 * c + r, 8 * kind + s) for c, r, s in views]).T[
+        possible
+    ]
     distinct, factors_of = np.unique(numbers + FEATURES * np.arange(len(views)), return_inverse=True)
-    return Factors(numbers[:, 0].copy(), factors_of.reshape(numbers.shape), len(distinct))
+    return Factors(numbers[:, 0].copy(), factors_of.reshape(numbers.shape).copy(), len(distinct))
 
 
 @inline

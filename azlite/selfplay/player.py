@@ -1,6 +1,6 @@
 """Running self-play from Python, on threads and in pieces short enough to interrupt."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from threading import Event
 
 import numpy as np
@@ -39,7 +39,7 @@ class SelfPlayer:
             played += play_moves(tree, guide, self.searcher.plan, self.recipe, stream, piece)
         return moves[:played]
 
-    def play_games(self, seed: int, games: int, workers: int) -> Iterator[np.ndarray]:
+    def play_games(self, seed: int, games: int, workers: int) -> Generator[np.ndarray, None, None]:
         """Whole games, a few at a time and in order. They do not depend on the number of workers."""
         per_task = max(1, min(self.moves_per_call // TYPICAL_GAME_MOVES, games // (4 * workers)))
         stop = Event()

@@ -131,7 +131,7 @@ def _toml_fields(settings: Settings) -> str:
 
 
 def flatten(values: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         flat |= (
             {f"{name}.{key}": inner for key, inner in value.items()}
