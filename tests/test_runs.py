@@ -109,7 +109,7 @@ def die(*_):
     [
         (os, "fsync", 14, no_space, "Cannot write .*No space left"),
         (Learner, "step", 25, poison, "not a finite number"),
-        (SelfPlayer, "play", 150, die, "A worker failed.*a worker died"),
+        (SelfPlayer, "play", 60, die, "A worker failed.*a worker died"),
     ],
 )
 def test_a_fault_ends_the_run_and_leaves_the_last_good_state(

@@ -26,11 +26,11 @@ imagined_move = njit(
 )
 compiled_search = njit(lambda *arguments: search(*arguments))
 
-# The first column can never be lowered, so the next rise ends each of these games.
+# The first column is out of reach of any cascade, so the next rise ends each of these games.
 DOOMED = [
-    ("8000000" "8800000" "8800000" "8806000" "8809058" "8869398" "8899898", 4, 2),
-    ("8880000" "8880000" "8880000" "8880600" "8889907" "8889896" "8888989", 4, 3),
-    ("8888000" "8888000" "8888000" "8888000" "8888500" "8888904" "8888999", 3, 3),
+    ("8880000" "8880000" "8880000" "8880000" "8880058" "8888398" "8888898", 4, 2),
+    ("8888800" "8888800" "8888800" "8888800" "8888800" "8888806" "8888899", 4, 3),
+    ("8888000" "8888000" "8888000" "8888000" "8888000" "8888804" "8888889", 3, 3),
 ]  # fmt: skip
 
 
@@ -77,6 +77,7 @@ def expectimax(position, column, key):
     for outcome in outcomes:
         value = -0.5
         if not outcome.game_over:
+            assert outcome.rise < position.rise
             columns = [each for each in range(7) if is_legal(outcome.board, each)]
             value = np.mean(
                 [

@@ -16,7 +16,7 @@ from azlite.cli.common import (
     workers_option,
 )
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.files import refuse_to_overwrite
+from azlite.runtime.files import refuse_to_overwrite, require_writable
 
 MAX_GAMES = 500_000
 
@@ -78,6 +78,7 @@ def selfplay(
     require_memory(
         4 * expected_moves * MOVE.itemsize, f"A file of {games:,} games", "Play fewer to each file."
     )
+    require_writable(out)
     click.echo(searcher.describe())
 
     pieces, scores = [], []

@@ -3,7 +3,7 @@
 import shlex
 import signal
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -75,8 +75,8 @@ def train(
     from azlite.training.folder import new_run_folder
     from azlite.training.run import open_run
 
-    path = run_dir or new_run_folder(Path(config_name or "default").stem)
-    with compile_notice(), open_run(config, path, workers, device) as run:
+    new_or_named = nullcontext(run_dir) if run_dir else new_run_folder(Path(config_name or "default").stem)
+    with new_or_named as path, compile_notice(), open_run(config, path, workers, device) as run:
         if run.is_finished:
             moves = run.trainer.clock.moves
             click.echo(f"The run in {path} is finished, at move {moves:,}. A larger budget extends it.")
@@ -123,8 +123,6 @@ def _train(run: "Run") -> None:
     from azlite.training.validation import baseline_level
 
     stop, clock, validation = Event(), run.trainer.clock, run.config.validation
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: stop.set())
     action = f"Resuming at move {clock.moves:,}" if run.resumed else "Training"
     click.echo(
         f"{action} in {run.folder.path}: PUCT self-play with a network of width {run.trainer.actor.width}, "
@@ -134,6 +132,8 @@ def _train(run: "Run") -> None:
 
     layout = "{percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
     with ExitStack() as stack:
+        for number in signal.SIGINT, signal.SIGTERM:
+            stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
         bar = None
         for status in run.train(stop):
             # Opened late, so that compiling does not count towards the time left.

@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves either the old one or the new one."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,3 +40,9 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 def refuse_to_overwrite(path: Path) -> None:
     if path.exists():
         raise AzliteError(f"{path} already exists. Choose another name, or delete it first.")
+
+
+def require_writable(path: Path) -> None:
+    """Find out before long work, not after it, that its result has nowhere to go."""
+    with writing(path):
+        tempfile.TemporaryFile(dir=path.parent).close()

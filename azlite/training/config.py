@@ -148,7 +148,7 @@ def parse_assignment(text: str) -> tuple[str, Any]:
         raise AzliteError(f"--set takes KEY=VALUE, such as fit.batch=2000, not {text!r}.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         return key.strip(), value
 
 

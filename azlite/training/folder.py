@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -35,15 +36,22 @@ class State(NamedTuple):
     log_sizes: dict[str, int]
 
 
-def new_run_folder(label: str) -> Path:
-    """A folder under `checkpoints/` that no other run has."""
+@contextmanager
+def new_run_folder(label: str) -> Iterator[Path]:
+    """A folder under `checkpoints/` that no other run has. It goes again if no run is saved in it."""
     stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
     for attempt in itertools.count(1):
         path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
         with writing(path), suppress(FileExistsError):
             path.mkdir()
             break
-    return path
+    try:
+        yield path
+    finally:
+        if not (path / STATE_FILE).exists():
+            shutil.rmtree(path)
+            with suppress(OSError):
+                RUNS.rmdir()
 
 
 def saved_config(path: Path) -> dict[str, Any] | None:

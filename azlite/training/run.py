@@ -122,7 +122,7 @@ class Run:
             self._save()
         last_save = last_round = time.monotonic()
         logged_progress = clock.progress
-        with thread_pool(self.workers, stop) as pool:
+        with _reporting_failures(), thread_pool(self.workers, stop) as pool:
             while not (self.is_finished or stop.is_set()):
                 if self._validations_due() > clock.validations:
                     with suppress(CancelledError):
@@ -178,3 +178,13 @@ class Run:
             State(self.config, self.trainer.clock, self.trainer.state(), self.origin, self.log.sizes())
         )
         self.folder.publish(self.network())
+
+
+@contextmanager
+def _reporting_failures() -> Iterator[None]:
+    try:
+        yield
+    except (AzliteError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise AzliteError(f"A worker failed with {error!r}. The last saved state is whole.") from error

@@ -16,7 +16,6 @@ import numpy as np
 import torch
 
 from azlite.network.weights import Network
-from azlite.runtime.errors import AzliteError
 from azlite.training.config import Config
 from azlite.training.learner import Learner, flushing_denormals, under
 from azlite.training.replay import Replay
@@ -123,9 +122,4 @@ class Trainer:
 
 def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
-    try:
-        return work(), time.perf_counter() - start
-    except (AzliteError, MemoryError):
-        raise
-    except Exception as error:
-        raise AzliteError(f"A worker failed with {error!r}.") from error
+    return work(), time.perf_counter() - start
