@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -63,9 +64,11 @@ def positions() -> np.ndarray:
     return np.random.default_rng(0).permutation(moves[list(POSITION.names)].astype(POSITION))
 
 
-def searching(network: Network | None, evaluations: int, among: np.ndarray) -> Callable[[], float]:
+def searching(
+    network: Network | None, evaluations: int, among: np.ndarray, **settings: Any
+) -> Callable[[], float]:
     searcher, chosen = (
-        Searcher(network, SearchSettings(evaluations=evaluations)),
+        Searcher(network, SearchSettings(evaluations=evaluations, **settings)),
         among[: EVALUATIONS_TIMED // evaluations],
     )
     return lambda: searcher.analyse(chosen)["evaluations"].sum()
@@ -90,3 +93,5 @@ def search(scratch: Path) -> Iterator[Row]:
     ]
     for label, *case in cases:
         yield label, spread(1e9 / rates(searching(*case)), " ns an evaluation")
+    with_probe_prior = searching(champion, 2000, positions(), prior="probe")
+    yield "Champion, 2,000, with the probe prior", spread(1e9 / rates(with_probe_prior), " ns an evaluation")
