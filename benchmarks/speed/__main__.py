@@ -15,6 +15,7 @@ from benchmarks.speed import commands, kernels, mctx_peer, prototype
 SECTIONS = {
     "engine": kernels.engine,
     "search": kernels.search,
+    "planner": kernels.planner,
     "baseline": commands.baseline,
     "training": commands.training,
     "files": commands.files,

@@ -16,6 +16,8 @@ from azlite.drop7.luck import KeyedLuck, derive_key, face
 from azlite.drop7.notation import to_digits
 from azlite.drop7.rules import play_move
 from azlite.network.weights import Network, find_network, load_network
+from azlite.planning import plan
+from azlite.planning.problems.connect_four import START, ConnectFour
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
 from azlite.selfplay.player import SelfPlayer, join_moves
@@ -95,3 +97,15 @@ def search(scratch: Path) -> Iterator[Row]:
         yield label, spread(1e9 / rates(searching(*case)), " ns an evaluation")
     with_probe_prior = searching(champion, 2000, positions(), prior="probe")
     yield "Champion, 2,000, with the probe prior", spread(1e9 / rates(with_probe_prior), " ns an evaluation")
+
+
+def planner(_: Path) -> Iterator[Row]:
+    def simulate(iterations: int) -> int:
+        plan(ConnectFour(), START, iterations=iterations)
+        return iterations
+
+    for iterations in 1000, 100_000:
+        yield (
+            f"Connect Four, {iterations:,} simulations",
+            spread(rates(partial(simulate, iterations)), " a second"),
+        )
