@@ -54,6 +54,7 @@ def selfplay(
     import numpy as np
     from tqdm import tqdm
 
+    from azlite.evaluation.statistics import t_interval
     from azlite.network.weights import find_network, load_network
     from azlite.runtime.limits import require_memory
     from azlite.search.searcher import Searcher
@@ -101,7 +102,7 @@ def selfplay(
     notes |= {"evaluations": evaluations, "root_noise": root_noise, "temperature": temperature}
     save_games(pieces, notes, out)
     final = np.concatenate(scores)
-    margin = f" ± {1.96 * final.std(ddof=1) / np.sqrt(len(final)):,.0f} (95%)" if len(final) > 1 else ""
+    margin = f" ± {t_interval(final).high - final.mean():,.0f} (95%)" if len(final) > 1 else ""
     click.echo(f"Wrote {len(final):,} games, {sum(map(len, pieces)):,} moves, to {out}.")
     click.echo(f"Mean score {final.mean():,.0f}{margin}.")
     if len(final) < games:
