@@ -12,7 +12,7 @@ from azlite.drop7.rules import play_move
 from azlite.network.weights import Network
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.kernels import methods
-from azlite.search.driver import search
+from azlite.search.driver import begin_search, search
 from azlite.search.guide import Units
 from azlite.search.puct import Plan
 from azlite.search.searcher import Searcher
@@ -24,6 +24,7 @@ next_key = njit(lambda key, label: derive_key(key, label))
 imagined_move = njit(
     lambda position, column, key, stratum: play_move(position, column, KeyedLuck(key, stratum))
 )
+compiled_begin = njit(lambda *arguments: begin_search(*arguments))
 compiled_search = njit(lambda *arguments: search(*arguments))
 
 # The first column is out of reach of any cascade, so the next rise ends each of these games.
@@ -65,7 +66,8 @@ def noisy_search(position, evaluations, unit=1.0, exploration=2.0):
     )
     tree = new_tree(evaluations)
     plan = Plan(units, exploration * unit, 0.01 * unit, 10 * unit, 2)
-    compiled_search(tree, NoisyGuide(unit), plan, position, evaluations, 0, 0.0)
+    compiled_begin(tree, position, evaluations, 0, 0.0)
+    compiled_search(tree, NoisyGuide(unit), plan)
     return tree
 
 

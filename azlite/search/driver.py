@@ -1,11 +1,11 @@
-"""One whole search with a compiled guide, and what it found at the root."""
+"""One whole search, in steps or with a compiled guide, and what it found at the root."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_position, oriented
+from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_board, load_position, oriented
 from azlite.drop7.luck import WORD, derive_key, position_key
 from azlite.runtime.kernels import inline, kernel
 from azlite.runtime.vectors import argmax, largest, load, softmax, store, where
@@ -26,25 +26,36 @@ FINDINGS = [
 
 
 @inline
-def search(
-    tree: Tree, guide: Guide, plan: Plan, position: Position, evaluations: int, seed: int, noise: float
-) -> bool:
-    """Grow the tree from the position's canonical form. Returns whether that is its reflection."""
+def begin_search(tree: Tree, position: Position, evaluations: int, seed: int, noise: float) -> None:
+    """Plant the position's canonical form. Then `descend`, evaluate and `finish_visit` take turns."""
     board, mirrored = canonical(position.board)
     root = Position(board, position.next_disc, position.rise)
-    key = position_key(root, seed)
-    plant(tree, root, key)
+    plant(tree, root, position_key(root, seed))
     progress = tree.progress[0]
+    progress["mirrored"], progress["budget"], progress["noise"] = mirrored, evaluations, noise
+
+
+@inline
+def finish_visit(tree: Tree, plan: Plan) -> bool:
+    """Back up the boards just evaluated. Returns whether the search is over."""
+    back_up(tree, plan)
+    progress = tree.progress[0]
+    if progress["visits"] == 1:
+        legal = legal_columns(load_board(tree.boards[ROOT]["board"]))
+        _set_root_prior(tree.decisions[ROOT], plan, legal, progress["key"], progress["noise"])
+    # Where every line ends the game, visits go on but evaluations do not.
+    spent = max(progress["evaluations"], progress["visits"])
+    return spent >= progress["budget"] or progress["boards"] >= board_limit(progress["budget"])
+
+
+@inline
+def search(tree: Tree, guide: Guide, plan: Plan) -> None:
+    """Take a search that has begun to its end."""
     while True:
         waiting = descend(tree, guide, plan)
         guide.evaluate(tree.boards, tree.waiting[:waiting])
-        back_up(tree, plan)
-        if progress["visits"] == 1:
-            _set_root_prior(tree.decisions[ROOT], plan, legal_columns(board), key, noise)
-        # Where every line ends the game, visits go on but evaluations do not.
-        spent = max(progress["evaluations"], progress["visits"])
-        if spent >= evaluations or progress["boards"] >= board_limit(evaluations):
-            return mirrored
+        if finish_visit(tree, plan):
+            return
 
 
 @inline
@@ -61,10 +72,10 @@ def _set_root_prior(root: Any, plan: Plan, legal: int, key: int, noise: float) -
 
 
 @inline
-def report(tree: Tree, mirrored: bool, findings: Any) -> None:
+def report(tree: Tree, findings: Any) -> None:
     """Fill a record's `FINDINGS` fields, with columns as the caller sees them."""
     root, progress = tree.decisions[ROOT], tree.progress[0]
-    visits = load(root["visits"], 0, 8)
+    visits, mirrored = load(root["visits"], 0, 8), progress["mirrored"]
     best = argmax(where(_TRUSTED_SHARE * largest(visits) > visits, -math.inf, load(root["values"], 0, 8)))
     findings["column"] = oriented(best, mirrored)
     findings["evaluations"] = progress["evaluations"]
@@ -78,6 +89,15 @@ def report(tree: Tree, mirrored: bool, findings: Any) -> None:
 ANALYSIS = np.dtype([*FINDINGS, ("prior", "<f4", SIZE), ("points", "<f4", SIZE)], align=True)
 
 
+@inline
+def report_analysis(tree: Tree, analysis: Any) -> None:
+    report(tree, analysis)
+    for column in range(SIZE):
+        analysis["prior"][oriented(column, tree.progress[0]["mirrored"])] = tree.decisions[ROOT]["prior"][
+            column
+        ]
+
+
 @kernel
 def analyse_all(
     tree: Tree,
@@ -89,7 +109,6 @@ def analyse_all(
     analyses: np.ndarray,
 ) -> None:
     for index in range(len(positions)):
-        mirrored = search(tree, guide, plan, load_position(positions[index]), evaluations, seed, 0.0)
-        report(tree, mirrored, analyses[index])
-        for column in range(SIZE):
-            analyses[index]["prior"][oriented(column, mirrored)] = tree.decisions[ROOT]["prior"][column]
+        begin_search(tree, load_position(positions[index]), evaluations, seed, 0.0)
+        search(tree, guide, plan)
+        report_analysis(tree, analyses[index])

@@ -48,9 +48,12 @@ STEP = np.dtype([("board", "<i4"), ("disc", "<i4"), ("decision", "<i4"), ("colum
 
 PROGRESS = np.dtype(
     [
-        (name, "<i8")
-        for name in ("key", "root_disc", "boards", "decisions", "first_new", "depth", "visits", "evaluations")
-    ]
+        *((name, "<i8") for name in ("key", "root_disc", "budget")),
+        *((name, "<i8") for name in ("boards", "decisions", "first_new", "depth", "visits", "evaluations")),
+        ("noise", "<f8"),  # The share of the root's prior that is random.
+        ("mirrored", "?"),  # Whether the root is the reflection of the caller's board.
+    ],
+    align=True,
 )
 
 

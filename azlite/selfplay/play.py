@@ -17,7 +17,7 @@ from azlite.drop7.board import (
 from azlite.drop7.luck import WORD, KeyedLuck, derive_key, face
 from azlite.drop7.rules import play_move
 from azlite.runtime.kernels import inline, kernel
-from azlite.search.driver import FINDINGS, report, search
+from azlite.search.driver import FINDINGS, begin_search, report, search
 from azlite.search.guide import Guide
 from azlite.search.puct import Plan
 from azlite.search.tree import Tree
@@ -134,6 +134,47 @@ def _choose_column(move: Any, recipe: Recipe, key: int) -> int:
     return int(move["column"])
 
 
+@inline
+def _current_move(stream: Any) -> tuple[Position, int]:
+    """The position that a stream has come to, and the key of all that is random in its move."""
+    key = derive_key(derive_key(stream["key"], stream["game"]), stream["move"])
+    rise = DROPS_PER_RISE - stream["move"] % DROPS_PER_RISE
+    return Position(load_board(stream["board"]), face(derive_key(key, _DISC)), rise), key
+
+
+@inline
+def begin_move(tree: Tree, recipe: Recipe, stream: Any) -> None:
+    """Begin the search for a stream's next move."""
+    if stream["move"] == 0:
+        store_board(stream["board"], OPENING_BOARD)
+        stream["score"] = 0
+    position, key = _current_move(stream)
+    budget = _draw_budget(recipe, key)
+    begin_search(tree, position, budget, derive_key(key, _SEARCH), recipe.root_noise if budget > 1 else 0.0)
+
+
+@inline
+def finish_move(tree: Tree, plan: Plan, recipe: Recipe, stream: Any, move: Any) -> None:
+    """Play the move whose search is over, and record it in `move`."""
+    position, key = _current_move(stream)
+    report(tree, move)
+    _set_policy_target(move, plan.units.points)
+    column = _choose_column(move, recipe, key)
+    outcome = play_move(position, column, KeyedLuck(derive_key(key, _REVEALS), 0))
+
+    store_board(stream["board"], outcome.board)
+    stream["score"] += outcome.gain
+    store_position(move, position)
+    move["played"], move["budget"] = column, tree.progress[0]["budget"]
+    move["number"], move["score"] = stream["move"], stream["score"]
+    move["gain"], move["cleared"], move["revealed"] = outcome.gain, outcome.cleared, outcome.revealed
+    move["game_over"] = outcome.game_over
+    stream["move"] += 1
+    if outcome.game_over or stream["move"] == recipe.max_moves:
+        stream["game"] += 1
+        stream["move"] = 0
+
+
 @kernel
 def play_moves(
     tree: Tree, guide: Guide, plan: Plan, recipe: Recipe, streams: np.ndarray, moves: np.ndarray
@@ -143,33 +184,7 @@ def play_moves(
     for index in range(len(moves)):
         if stream["game"] == stream["stop_game"]:
             return index
-        if stream["move"] == 0:
-            store_board(stream["board"], OPENING_BOARD)
-            stream["score"] = 0
-        move, key = moves[index], derive_key(derive_key(stream["key"], stream["game"]), stream["move"])
-        rise = DROPS_PER_RISE - stream["move"] % DROPS_PER_RISE
-        position = Position(load_board(stream["board"]), face(derive_key(key, _DISC)), rise)
-
-        budget = _draw_budget(recipe, key)
-        noise = recipe.root_noise if budget > 1 else 0.0
-        report(tree, search(tree, guide, plan, position, budget, derive_key(key, _SEARCH), noise), move)
-        _set_policy_target(move, plan.units.points)
-        column = _choose_column(move, recipe, key)
-        outcome = play_move(position, column, KeyedLuck(derive_key(key, _REVEALS), 0))
-
-        store_board(stream["board"], outcome.board)
-        stream["score"] += outcome.gain
-        store_position(move, position)
-        move["played"], move["budget"], move["number"], move["score"] = (
-            column,
-            budget,
-            stream["move"],
-            stream["score"],
-        )
-        move["gain"], move["cleared"], move["revealed"] = outcome.gain, outcome.cleared, outcome.revealed
-        move["game_over"] = outcome.game_over
-        stream["move"] += 1
-        if outcome.game_over or stream["move"] == recipe.max_moves:
-            stream["game"] += 1
-            stream["move"] = 0
+        begin_move(tree, recipe, stream)
+        search(tree, guide, plan)
+        finish_move(tree, plan, recipe, stream, moves[index])
     return len(moves)
