@@ -42,6 +42,8 @@ class Search:
     analyse: Analyse
     interpret: Callable[[np.ndarray], Opinion]
     require_memory: Callable[[int], None] = needs_little_memory
+    games_at_once: int = 1
+    """How many positions it needs in one call to be efficient."""
 
     def consult(self, positions: np.ndarray) -> Opinion:
         return self.interpret(self.analyse(positions))
