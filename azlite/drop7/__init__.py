@@ -1,1 +1,1 @@
-"""The game: boards, rules, sources of luck and notation."""
+"""The game: boards, rules, sources of luck, notation, and files of rounds and recorded games."""

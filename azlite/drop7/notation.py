@@ -65,6 +65,10 @@ def pack_positions(positions: Iterable[Position]) -> np.ndarray:
     return np.array([tuple(position) for position in positions], dtype=POSITION)
 
 
+def unpack_positions(positions: np.ndarray) -> list[Position]:
+    return [Position(Board(*planes.tolist()), disc, rise) for planes, disc, rise in positions.tolist()]
+
+
 def are_playable(positions: np.ndarray) -> np.ndarray:
     """Which records hold real digits, no gap, a legal column, and a disc and rise in range."""
     ones, twos, fours, covered = positions["board"].T
