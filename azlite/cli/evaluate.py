@@ -1,5 +1,6 @@
 """`azlite evaluate`: screen a network, measure a player, or compare players."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ from click.core import ParameterSource
 
 from azlite.arena.limits import DEFAULT_MAX_MOVES, MAX_COMPARED_GAMES, MAX_GAMES, MAX_MOVES
 from azlite.cli.common import Group, Seed, evaluations_option, guide_option, workers_option
-from azlite.runtime.paths import RUNS
+from azlite.runtime.paths import REPORTS, RUNS
 
 if TYPE_CHECKING:
     from azlite.arena.player import Player
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 NOT_ACCEPTED = 3
 DEFAULT_FIRST_SEED = 0x1000_0000
 ALWAYS_JUDGED_GAMES = 256
+_WITHOUT_EFFECT = {"workers", "json_file", "page_file", "no_report", "require_accepted"}
 
 
 class _ScreenByDefault(Group):
@@ -79,6 +81,16 @@ _session_options = _options(
         help="Also write the result to this new file.",
     ),
 )
+_page_options = _options(
+    click.option(
+        "--report",
+        "page_file",
+        type=click.Path(dir_okay=False, path_type=Path),
+        show_default=f"a new file in {REPORTS}",
+        help="Write the result as a web page to this new file.",
+    ),
+    click.option("--no-report", is_flag=True, help="Write no web page."),
+)
 
 
 @evaluate.command()
@@ -87,15 +99,18 @@ _session_options = _options(
 )
 @_checkpoint_option
 @_session_options
+@_page_options
 @click.option("--require-accepted", is_flag=True, help=f"Exit with status {NOT_ACCEPTED} if not accepted.")
 def screen(protocol: str, checkpoint: str | None, require_accepted: bool, **options: Any) -> None:
     """Run a preregistered experiment against the baseline, and give its verdict."""
+    from azlite.cli.report_page import screen_page
     from azlite.cli.screen_text import screen_heading, screen_text
-    from azlite.cli.session import open_session
+    from azlite.cli.session import open_session, page_writer
     from azlite.evaluation.protocol import load_protocol
     from azlite.evaluation.screen import run_protocol
     from azlite.network.weights import default_network_to_judge, find_network, load_network
 
+    write_page = page_writer(options)
     plan = load_protocol(protocol)
     network = None
     if plan.challenger == "network":
@@ -108,6 +123,7 @@ def screen(protocol: str, checkpoint: str | None, require_accepted: bool, **opti
         report = run_protocol(plan, arms, session.referee, session.ledger)
         session.write(report)
     click.echo(screen_text(report))
+    write_page(f"screen-{plan.name}", lambda: screen_page(report, _command_to_repeat()))
     if require_accepted and not report["accepted"]:
         raise SystemExit(NOT_ACCEPTED)
 
@@ -160,6 +176,7 @@ def play(player: str, games: int, first_seed: int, max_moves: int, **options: An
 )
 @_seed_options
 @_session_options
+@_page_options
 def compare(
     players: tuple[str, ...], games: int, error_rate: float, first_seed: int, max_moves: int, **options: Any
 ) -> None:
@@ -167,8 +184,9 @@ def compare(
 
     A PLAYER is a name with its settings, as for `play`, or a network, which plays as puct.
     """
+    from azlite.cli.report_page import compare_page
     from azlite.cli.result_text import compare_text
-    from azlite.cli.session import open_session
+    from azlite.cli.session import open_session, page_writer
     from azlite.evaluation.compare import compare_players
     from azlite.evaluation.seeds import seed_range
 
@@ -177,11 +195,13 @@ def compare(
     if not error_rate > 0:
         raise click.BadParameter("nan is not a number.", param_hint="--error-rate")
     seeds = seed_range(first_seed, games)
+    write_page = page_writer(options)
     contestants = _announced_players(list(players), options)
     with open_session(**options) as session:
         report = compare_players(contestants, seeds, max_moves, session.referee, session.ledger, error_rate)
         session.write(report)
     click.echo(compare_text(report))
+    write_page("compare", lambda: compare_page(report, _command_to_repeat()))
 
 
 def _given(*names: str) -> dict[str, Any]:
@@ -189,6 +209,17 @@ def _given(*names: str) -> dict[str, Any]:
     context = click.get_current_context()
     typed = [name for name in names if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
     return {name: context.params[name] for name in typed}
+
+
+def _command_to_repeat() -> str:
+    """What the user typed, less the options that cannot change a result."""
+    context = click.get_current_context()
+    words = ["azlite", "evaluate", str(context.command.name)]
+    typed = _given(*context.params.keys() - _WITHOUT_EFFECT)
+    for parameter in context.command.params:
+        if (value := typed.get(str(parameter.name))) is not None:
+            words += value if isinstance(parameter, click.Argument) else [parameter.opts[0], str(value)]
+    return shlex.join(words)
 
 
 def _announced_players(names: list[str], options: dict[str, Any]) -> list["Player"]:

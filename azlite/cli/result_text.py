@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tabulate import tabulate
 
@@ -13,17 +14,31 @@ from azlite.evaluation.statistics import games_needed
 WIDTH = 100
 FEW_GAMES = 32
 DIFFERENCES_TO_SHOW = (50_000, 10_000)
+_SWITCH_COUNTS = {
+    "Proposed": "proposed_switches",
+    "Accepted": "accepted_switches",
+    "Too few visits": "stopped_by_visits",
+    "Share too low": "stopped_by_share",
+    "Advantage too small": "stopped_by_margin",
+}
 
 
-def table(rows: Sequence[Sequence[object]], headers: Sequence[str]) -> str:
-    align = ["left"] + ["right"] * (len(headers) - 1)
-    return tabulate(rows, headers, colalign=align, disable_numparse=True)
+class Table(NamedTuple):
+    """Cells in words, which a terminal and a page each lay out in their own way."""
+
+    rows: Sequence[Sequence[str]]
+    headers: Sequence[str]
+
+    def __str__(self) -> str:
+        align = ["left"] + ["right"] * (len(self.headers) - 1)
+        return tabulate(self.rows, self.headers, colalign=align, disable_numparse=True)
 
 
-def paragraphs(*parts: str | None) -> str:
+def paragraphs(*parts: str | Table | None) -> str:
     """Each part after a blank line. Tables have line breaks of their own, and prose gets them here."""
     wrapper = textwrap.TextWrapper(WIDTH, break_on_hyphens=False, break_long_words=False)
-    return "\n".join("\n" + (part if "\n" in part else wrapper.fill(part)) for part in parts if part)
+    texts = [str(part) for part in parts if part]
+    return "\n".join("\n" + (text if "\n" in text else wrapper.fill(text)) for text in texts)
 
 
 def counted(count: int, noun: str) -> str:
@@ -114,7 +129,7 @@ def play_text(report: Report) -> str:
     )
 
 
-def strength_table(players: Sequence[Report]) -> str:
+def strength_table(players: Sequence[Report]) -> Table:
     headers = ["Player", "Games", "Mean score (95%)", "Luck-adjusted", "Quartiles", "Moves"]
     rows = [
         [
@@ -127,11 +142,17 @@ def strength_table(players: Sequence[Report]) -> str:
         ]
         for player in players
     ]
-    return table(rows, headers)
+    return Table(rows, headers)
 
 
-def compare_text(report: Report) -> str:
-    reference, *rivals = report["players"]
+def switch_table(players: Sequence[Report]) -> Table | None:
+    gated = [player for player in players if "gate" in player["identity"]]
+    rows = [[player["name"], *(f"{player[key]:,}" for key in _SWITCH_COUNTS.values())] for player in gated]
+    return Table(rows, ["Switches", *_SWITCH_COUNTS]) if rows else None
+
+
+def rival_table(players: Sequence[Report]) -> Table:
+    reference, *rivals = players
     rows = [
         [
             rival["name"],
@@ -145,6 +166,11 @@ def compare_text(report: Report) -> str:
         "Luck-adjusted",
         "Sequential interval",
     ]
+    return Table(rows, headers)
+
+
+def compare_verdicts(report: Report) -> list[str]:
+    reference, *rivals = report["players"]
     verdicts = []
     for rival in rivals:
         games = counted(rival["game_count"], "game")
@@ -158,13 +184,24 @@ def compare_text(report: Report) -> str:
             verdicts.append(
                 f"Verdict: {rival['name']} is {rival['verdict']} than {reference['name']} ({games})."
             )
-    return paragraphs(
-        lane_text(report["first_seed"], reference["game_count"], report["maximum_moves"], report["history"]),
-        strength_table(report["players"]),
-        table(rows, headers),
-        censoring_text(report["players"]),
-        judge_text(report, report["players"]),
+    return verdicts
+
+
+def stopping_text(report: Report) -> str:
+    return (
         "Only the sequential intervals allow for stopping early. The chance that any of them misses is "
-        f"at most {100 * report['error_rate']:g}%.",
-        *verdicts,
+        f"at most {100 * report['error_rate']:g}%."
+    )
+
+
+def compare_text(report: Report) -> str:
+    players = report["players"]
+    return paragraphs(
+        lane_text(report["first_seed"], players[0]["game_count"], report["maximum_moves"], report["history"]),
+        strength_table(players),
+        rival_table(players),
+        censoring_text(players),
+        judge_text(report, players),
+        stopping_text(report),
+        *compare_verdicts(report),
     )

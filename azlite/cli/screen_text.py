@@ -3,26 +3,19 @@
 from collections.abc import Sequence
 
 from azlite.cli.result_text import (
+    Table,
     censoring_text,
     games_needed_text,
     judge_text,
     lane_text,
     paragraphs,
     strength_table,
-    table,
+    switch_table,
     with_interval,
 )
 from azlite.evaluation.protocol import UNGATED, Arms, Protocol
 from azlite.evaluation.scorecard import Report
 from azlite.evaluation.statistics import ERROR_RATE
-
-_SWITCH_COUNTS = {
-    "Proposed": "proposed_switches",
-    "Accepted": "accepted_switches",
-    "Too few visits": "stopped_by_visits",
-    "Share too low": "stopped_by_share",
-    "Advantage too small": "stopped_by_margin",
-}
 
 
 def screen_heading(protocol: Protocol, arms: Arms) -> str:
@@ -34,25 +27,46 @@ def screen_heading(protocol: Protocol, arms: Arms) -> str:
 
 
 def screen_text(report: Report) -> str:
-    parts: list[str | None] = []
-    if report["screen"]:
-        parts += _lane(report, "screen", "SCREEN")
-        if any(arm["name"] == UNGATED for arm in report["screen"]):
-            parts.append("The ungated search is there for comparison, and cannot win.")
-    if report["confirmation"]:
-        attempt = report["confirmation_history"]["attempt"]
-        parts += _lane(report, "confirmation", f"CONFIRMATION, attempt {attempt}")
+    parts: list[str | Table | None] = []
+    for lane, title in lane_titles(report).items():
+        arms = report[lane]
+        parts += [
+            f"{title.replace(lane.title(), lane.upper())}: {screen_lane_text(report, lane)}",
+            strength_table(arms),
+            difference_table(arms),
+            switch_table(arms),
+            censoring_text(arms),
+            ungated_text(report, lane),
+        ]
     return paragraphs(
         *parts,
         judge_text(report, report["screen"] or report["confirmation"]),
-        _verdict(report),
-        _caution(report),
+        screen_verdict(report),
+        caution_text(report),
     )
 
 
-def _lane(report: Report, lane: str, title: str) -> list[str | None]:
-    arms, seeds = report[lane], report[f"{lane}_seeds"]
-    differences = [
+def lane_titles(report: Report) -> dict[str, str]:
+    """The lanes that were played."""
+    titles = {"screen": "Screen"} if report["screen"] else {}
+    if report["confirmation"]:
+        titles["confirmation"] = f"Confirmation, attempt {report['confirmation_history']['attempt']}"
+    return titles
+
+
+def screen_lane_text(report: Report, lane: str) -> str:
+    seeds = report[f"{lane}_seeds"]
+    return lane_text(seeds[0], len(seeds), report["maximum_moves"], report[f"{lane}_history"])
+
+
+def ungated_text(report: Report, lane: str) -> str | None:
+    if lane == "screen" and any(arm["name"] == UNGATED for arm in report[lane]):
+        return "The ungated search is there for comparison, and cannot win."
+    return None
+
+
+def difference_table(arms: Sequence[Report]) -> Table:
+    rows = [
         [
             arm["name"],
             with_interval(arm["difference"], "+"),
@@ -61,21 +75,10 @@ def _lane(report: Report, lane: str, title: str) -> list[str | None]:
         ]
         for arm in arms[1:]
     ]
-    return [
-        f"{title}: {lane_text(seeds[0], len(seeds), report['maximum_moves'], report[f'{lane}_history'])}",
-        strength_table(arms),
-        table(differences, ["Less the baseline", "Points (95% bootstrap)", "Luck-adjusted", "Moves"]),
-        _switch_table([arm for arm in arms if "gate" in arm["identity"]]),
-        censoring_text(arms),
-    ]
+    return Table(rows, ["Less the baseline", "Points (95% bootstrap)", "Luck-adjusted", "Moves"])
 
 
-def _switch_table(arms: Sequence[Report]) -> str | None:
-    rows = [[arm["name"], *(f"{arm[key]:,}" for key in _SWITCH_COUNTS.values())] for arm in arms]
-    return table(rows, ["Switches", *_SWITCH_COUNTS]) if rows else None
-
-
-def _verdict(report: Report) -> str:
+def screen_verdict(report: Report) -> str:
     if report["winner"] is None:
         return (
             "Verdict: not accepted. No gate qualifies, since none averaged both more points and more moves "
@@ -91,7 +94,7 @@ def _verdict(report: Report) -> str:
     )
 
 
-def _caution(report: Report) -> str | None:
+def caution_text(report: Report) -> str | None:
     if test := report["test"]:
         return (
             "A challenger that is no better passes this attempt with a chance of "

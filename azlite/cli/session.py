@@ -1,11 +1,13 @@
-"""What surrounds every evaluation: its judge, ledger, progress bar and JSON file."""
+"""What surrounds every evaluation: its judge, ledger, progress bar, JSON file and page."""
 
+import itertools
 import json
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 from tqdm import tqdm
@@ -16,7 +18,9 @@ from azlite.evaluation.ledger import Ledger
 from azlite.evaluation.referee import Progress, Referee
 from azlite.evaluation.scorecard import Report, Sheet
 from azlite.network.weights import find_network, load_network
-from azlite.runtime.files import atomic_write, refuse_to_overwrite
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.files import atomic_write, refuse_to_overwrite, require_writable, writing
+from azlite.runtime.paths import REPORTS
 
 
 class _Bar(Progress):
@@ -89,3 +93,43 @@ def open_session(judge: str, workers: int, ledger_file: Path, json_file: Path | 
         except KeyboardInterrupt:
             click.echo("Finished games are saved. Run the same command to go on.", err=True)
             raise
+
+
+def page_writer(options: dict[str, Any]) -> Callable[[str, Callable[[], str]], None]:
+    """Check the page's options and take them out of `options`. Returns what writes a labelled page."""
+    chosen, unwanted = options.pop("page_file"), options.pop("no_report")
+    if chosen:
+        if unwanted:
+            raise click.UsageError("Give --report or --no-report, not both.")
+        others = filter(None, [options["json_file"], options["ledger_file"]])
+        if chosen.resolve() in [other.resolve() for other in others]:
+            raise click.UsageError("--report cannot be the same file as --json or --ledger.")
+        refuse_to_overwrite(chosen)
+        require_writable(chosen)
+
+    def write_page(label: str, render: Callable[[], str]) -> None:
+        if unwanted:
+            return
+        page = render().encode(errors="replace")
+        try:
+            path = chosen or _claim_page_name(label)
+            with atomic_write(path) as file:
+                file.write(page)
+            click.echo(f"\nReport: {path}")
+        except AzliteError as error:
+            if chosen:
+                raise
+            # The verdict is printed, and a folder that cannot take a page does not make it a failure.
+            click.echo(f"Note: there is no report page. {error}", err=True)
+
+    return write_page
+
+
+def _claim_page_name(label: str) -> Path:
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
+    for attempt in itertools.count(1):
+        path = REPORTS / (f"{stem}.html" if attempt == 1 else f"{stem}-{attempt}.html")
+        with writing(path), suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            break
+    return path

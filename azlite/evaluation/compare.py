@@ -45,7 +45,7 @@ def compare_players(
         verdict = {"test": test._asdict(), "verdict": VERDICTS[test.sign]}
         reports.append(rival.report() | rival.difference_report(reference) | verdict)
     for report, card in zip(reports, [reference, *rivals], strict=True):
-        report["scores"] = card.scores.astype(int).tolist()
+        report |= {"scores": card.scores.astype(int).tolist(), "moves": card.moves.tolist()}
     return referee.report("compare") | {
         "first_seed": seeds.start,
         "maximum_moves": max_moves,

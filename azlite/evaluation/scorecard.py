@@ -52,11 +52,12 @@ class Sheet(NamedTuple):
 
 
 class Scorecard:
-    """Takes sheets in the order of their seeds. Of each game it keeps only the score and the luck."""
+    """Takes sheets in the order of their seeds. Of each game it keeps the score, length and luck."""
 
     def __init__(self, player: Player) -> None:
         self.player = player
         self._scores: list[np.ndarray] = []
+        self._moves: list[np.ndarray] = []
         self._luck: list[np.ndarray] = []
         self._totals: Counter[str] = Counter()
         self._rulings = np.zeros(len(Ruling), int)
@@ -64,6 +65,7 @@ class Scorecard:
 
     def add(self, sheet: Sheet) -> None:
         self._scores.append(sheet.games["score"].astype(float))
+        self._moves.append(sheet.games["moves"].astype(np.int32))
         self._luck.append(sheet.luck)
         self._totals.update({name: int(sheet.games[name].sum()) for name in _TOTALS})
         self._rulings += np.bincount(sheet.rulings[sheet.rulings > 0], minlength=len(Ruling))
@@ -72,6 +74,10 @@ class Scorecard:
     @property
     def scores(self) -> np.ndarray:
         return np.concatenate(self._scores)
+
+    @property
+    def moves(self) -> np.ndarray:
+        return np.concatenate(self._moves)
 
     @property
     def adjusted_scores(self) -> np.ndarray | None:

@@ -9,3 +9,4 @@ _SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE
 CONFIGS = _SHIPPED / "configs"
 CHAMPION = _SHIPPED / "checkpoints" / "champion.safetensors"
 RUNS = Path("checkpoints")
+REPORTS = RUNS / "reports"
