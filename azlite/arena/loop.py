@@ -2,13 +2,13 @@
 
 from concurrent.futures import CancelledError
 from threading import Event
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from azlite.arena.gates import Ruling
 from azlite.arena.player import Player
-from azlite.drop7.games import TALLY, SeededGames
+from azlite.drop7.games import TALLY
 
 RESULT = np.dtype(
     [
@@ -22,6 +22,16 @@ RESULT = np.dtype(
 )
 
 
+class Games(Protocol):
+    """Games in lockstep: `SeededGames`, or a scripted round."""
+
+    tallies: np.ndarray
+    live: np.ndarray
+    positions: np.ndarray
+
+    def step(self, columns: np.ndarray) -> np.ndarray: ...
+
+
 class Played(NamedTuple):
     """One player's games. The moves of all of them lie end to end, the first game's first."""
 
@@ -30,7 +40,7 @@ class Played(NamedTuple):
     rulings: np.ndarray
 
 
-def play_out(player: Player, games: SeededGames, max_moves: int, stop: Event | None = None) -> Played:
+def play_out(player: Player, games: Games, max_moves: int, stop: Event | None = None) -> Played:
     """Play until each game has ended or has had `max_moves` moves. Setting `stop` cancels it."""
     results = np.zeros(len(games.live), RESULT)
     history: list[tuple[np.ndarray, np.ndarray, np.ndarray | None]] = []

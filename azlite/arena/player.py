@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from azlite.drop7.view import PositionView
+from azlite.runtime.errors import AzliteError
+
 
 class Choices(NamedTuple):
     """A player's answer to a batch of positions. Each array has one entry a position."""
@@ -17,11 +20,15 @@ class Choices(NamedTuple):
     """A gated player's `Ruling` on each move."""
 
 
+class IllegalChoiceError(AzliteError):
+    """A player from outside named no column, or a full one."""
+
+
 def needs_little_memory(workers: int) -> None:
     """Any number of workers fits."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Player:
     name: str
     description: str
@@ -34,3 +41,14 @@ class Player:
     """Refuses a number of workers whose searches would not fit."""
     is_fast: bool = False
     """Whether a move takes less time than judging its luck would."""
+    games_at_once: int = 1
+    """How many positions it needs in one call to be efficient."""
+    analyse: Callable[[np.ndarray], np.ndarray] | None = None
+    """For a player that is a search and no more, from `POSITION` records to what the search found."""
+
+    def move(self, position: PositionView) -> int:
+        """Its column, from 0 to 6, for one position."""
+        return int(self.choose(position.packed()).columns[0])
+
+    def __repr__(self) -> str:
+        return f"{self.name}: {self.description}"

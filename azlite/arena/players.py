@@ -9,12 +9,14 @@ import numpy as np
 from pydantic import Field
 
 from azlite.arena.gates import GATES, Gate, Ruling
+from azlite.arena.outside import PROGRAM_PLAYERS, plugin_player, program_player
 from azlite.arena.player import Choices, Player
 from azlite.arena.searches import FROZEN_SEARCH, GuidedSettings, Search
 from azlite.arena.simple import choose_at_random, choose_centre_first
 from azlite.arena.uct import UctSettings, uct_player
 from azlite.phase.policy import BASELINE_DEPTH, phase_decisions
 from azlite.runtime.errors import AzliteError, unknown_name
+from azlite.runtime.plugins import is_plugin_name
 from azlite.runtime.settings import Settings
 
 BASELINE = f"phase-d{BASELINE_DEPTH}"
@@ -35,7 +37,16 @@ def search_player(search: Search, name: str = "puct") -> Player:
         return Choices(opinion.columns, opinion.counts)
 
     is_fast = search.identity.get("evaluations", FAST_EVALUATIONS) < FAST_EVALUATIONS
-    return Player(name, search.description, choose, search.identity, search.require_memory, is_fast)
+    return Player(
+        name,
+        search.description,
+        choose,
+        search.identity,
+        search.require_memory,
+        is_fast,
+        search.games_at_once,
+        search.analyse,
+    )
 
 
 def gated_player(name: str, gate: Gate, search: Search, baseline: Player) -> Player:
@@ -49,7 +60,9 @@ def gated_player(name: str, gate: Gate, search: Search, baseline: Player) -> Pla
 
     description = f"{baseline.description}, overruled at {gate.describe()} by {search.description}"
     identity = {**search.identity, "gate": gate.model_dump(), "baseline": baseline.identity}
-    return Player(name, description, choose, identity, search.require_memory)
+    return Player(
+        name, description, choose, identity, search.require_memory, games_at_once=search.games_at_once
+    )
 
 
 class _Kind(NamedTuple):
@@ -99,16 +112,27 @@ PLAYERS = {
 
 
 def make_player(
-    text: str, search_defaults: Mapping[str, Any] = {}, default_checkpoint: str = "champion"
+    text: str,
+    search_defaults: Mapping[str, Any] = {},
+    default_checkpoint: str = "champion",
+    *,
+    allow_outside: bool = False,
 ) -> Player:
     """The player that `NAME` or `NAME:KEY=VALUE,...` stands for.
 
     A network in place of the name plays as `puct`. A player that uses that search puts its own
     settings on top of `search_defaults`.
+
+    `module:factory` imports code, and `d7p:COMMAND` and `one-shot:COMMAND` start programs. They need
+    `allow_outside`, which is only for text that the user typed.
     """
     name, _, pairs = text.partition(":")
     if name not in PLAYERS and Path(text).exists():
         name, pairs = text, ""
+    elif name in PROGRAM_PLAYERS or (name not in PLAYERS and is_plugin_name(text)):
+        if not allow_outside:
+            raise AzliteError(f"The player '{text}' would run code from outside, which is not allowed here.")
+        return program_player(text) if name in PROGRAM_PLAYERS else plugin_player(text)
     values, source = _parse_settings(pairs), f"Player {name}"
     if name in PLAYERS:
         kind = PLAYERS[name]

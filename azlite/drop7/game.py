@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from azlite.drop7.board import DROPS_PER_RISE, FIRST_COLUMN, OPENING_BOARD, SIZE, Position, is_legal
+from azlite.drop7.board import DROPS_PER_RISE, FIRST_COLUMN, OPENING_BOARD, SIZE, Position
 from azlite.drop7.luck import MAX_SEED, SeededLuck, face, mulberry32, seeded_disc
 from azlite.drop7.notation import format_board
 from azlite.drop7.rules import MAX_WAVES, WAVE, Outcome, play_move
@@ -60,7 +60,7 @@ class Game(ABC):
         position, number = self.position.planes, len(self.moves)
         if self.is_over:
             raise AzliteError(f"Move {number + 1} comes after the end of the game.")
-        if not is_legal_choice(position, column):
+        if not self.position.allows(column):
             raise AzliteError(f"Move {number + 1}: column {column!r} is illegal on {self.position.digits}.")
         if position.rise == 1:
             for covers in self._covers:
@@ -105,7 +105,7 @@ class SeededGame(Game):
     def __init__(self, seed: int) -> None:
         if not (isinstance(seed, Integral) and 0 <= seed <= MAX_SEED):
             raise AzliteError(f"A seed must be a whole number from 0 to {MAX_SEED:#x}, not {seed!r}.")
-        self.seed = int(seed)
+        self.seed: int = int(seed)
         self._revealed: dict[tuple[int, int], int] = {}
         super().__init__()
 
@@ -147,9 +147,3 @@ class ScriptedGame(Game):
 
     def covered_rows(self) -> list[list[int]]:
         return [list(row) for row in self._rows[: self.rows]]
-
-
-def is_legal_choice(position: Position, column: object) -> bool:
-    """Whether an answer from outside is a whole number that names a column with room."""
-    is_whole = isinstance(column, Integral) and not isinstance(column, bool)
-    return is_whole and column in range(SIZE) and is_legal(position.board, int(column))  # type: ignore[call-overload]

@@ -1,12 +1,14 @@
 """Recorded games: drop7-bench's files that hold one whole game, its luck and its choices."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from azlite.drop7.board import DROPS_PER_RISE, SIZE
-from azlite.drop7.documents import Discs, Document, Rows
+from azlite.drop7.documents import Discs, Document, Rows, read_json
 from azlite.drop7.game import Game, ScriptedGame
+from azlite.drop7.rounds import STANDARD_ROUNDS, Round, load_round
 from azlite.drop7.rules import RULES_VERSION
 from azlite.runtime.errors import AzliteError
 
@@ -72,3 +74,12 @@ class Record(Document):
         if not game.is_over:
             raise ValueError(f"the game has not ended after its {moves} moves.")
         return self
+
+
+def load_round_or_record(name: str) -> Round | Record:
+    """A standard round by its name, or a file of either kind."""
+    if name in STANDARD_ROUNDS or not Path(name).exists():
+        return load_round(name)
+    values = read_json(Path(name))
+    is_record = str(values.get("format")).startswith("drop7-recorded-game")
+    return Record.checked(values, name) if is_record else Round.checked(values, name)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from azlite.runtime.errors import AzliteError
 
 _DOTTED_NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
-_LIBRARIES = (Path(__file__).parents[1], sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+_LIBRARIES = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 
 
 class Plugin(NamedTuple):
