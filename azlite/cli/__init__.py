@@ -7,8 +7,10 @@ import click
 
 from azlite import __version__
 from azlite.cli.common import Group
+from azlite.cli.d7p import d7p, move
 from azlite.cli.evaluate import evaluate
 from azlite.cli.plan import plan
+from azlite.cli.round import round_command
 from azlite.cli.selfplay import selfplay
 from azlite.cli.train import train
 
@@ -23,3 +25,6 @@ main.add_command(train)
 main.add_command(selfplay)
 main.add_command(evaluate)
 main.add_command(plan)
+main.add_command(d7p)
+main.add_command(move)
+main.add_command(round_command)

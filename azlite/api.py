@@ -1,0 +1,163 @@
+"""The few names that `import azlite` offers: load a player, analyse a position, play games."""
+
+import html
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tabulate import tabulate
+
+from azlite.arena import rounds
+from azlite.arena.batches import play_games
+from azlite.arena.limits import DEFAULT_MAX_MOVES, MAX_GAMES, MAX_MOVES
+from azlite.arena.outside import Policy, function_player
+from azlite.arena.player import Player
+from azlite.arena.players import make_player
+from azlite.drop7.board import SIZE
+from azlite.drop7.game import SeededGame as Game
+from azlite.drop7.luck import MAX_SEED
+from azlite.drop7.records import Record
+from azlite.drop7.rounds import Round, load_round
+from azlite.drop7.view import PositionView
+from azlite.evaluation.statistics import Estimate, t_interval
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.executor import MAX_WORKERS, usable_cores
+
+__all__ = [
+    "AzliteError",
+    "Game",
+    "Record",
+    "analyse",
+    "load_player",
+    "load_round",
+    "play",
+    "play_round",
+    "position",
+]
+
+AnyPlayer = Player | str | Path | Policy
+
+
+def load_player(player: AnyPlayer = "puct", **search: Any) -> Player:
+    """A player from its name, as `--player` takes it, or from a function of one position.
+
+    `search` holds settings for a player that uses `puct`, such as `checkpoint` and `evaluations`.
+    """
+    if isinstance(player, str | Path):
+        search = {key: str(value) if isinstance(value, Path) else value for key, value in search.items()}
+        loaded = make_player(str(player), search, allow_outside=True)
+        takes_settings = "guide" in loaded.identity
+    elif isinstance(player, Player) or callable(player):
+        loaded, takes_settings = player if isinstance(player, Player) else function_player(player), False
+    else:
+        raise AzliteError(f"A player is a name or a function of one position, not {player!r}.")
+    if search and not takes_settings:
+        raise AzliteError(f"Only a player that uses puct, given by name, takes {', '.join(search)}.")
+    return loaded
+
+
+def position(board: str | ArrayLike, next_disc: int, rise: int) -> PositionView:
+    """A checked position. `board` is 49 digits, or 7 × 7 of them, with the top row first."""
+    if not isinstance(board, str):
+        digits = np.array(board, object).ravel()
+        if len(digits) != SIZE * SIZE:
+            raise AzliteError(f"A board is 49 digits, not {len(digits)}.")
+        board = "".join(map(str, digits))
+    next_disc, rise = _whole("next_disc", next_disc, 1, SIZE), _whole("rise", rise, 1, 5)
+    return PositionView.parse(board, next_disc, rise)
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis:
+    """What a search found. Each array has an entry for each column, from 0 to 6."""
+
+    description: str
+    position: PositionView
+    column: int
+    """The one that it would play."""
+    points: np.ndarray
+    """What each column is worth. NaN for a full one."""
+    visits: np.ndarray
+    prior: np.ndarray
+
+    def _table(self, style: str) -> str:
+        rows = [
+            [
+                column + 1,
+                f"{self.points[column]:,.0f}",
+                f"{self.visits[column]:,}",
+                f"{self.prior[column]:.0%}",
+                "best" if column == self.column else "",
+            ]
+            for column in self.position.legal_columns
+        ]
+        return tabulate(
+            rows, ["Column", "Points", "Visits", "Prior", ""], style, stralign="right", disable_numparse=True
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.description}\n{self.position}\n{self._table('simple')}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(self.description)}</p>{self.position._repr_svg_()}{self._table('html')}"
+
+
+def analyse(position: PositionView, player: AnyPlayer = "puct", **search: Any) -> Analysis:
+    """Search one position. For many, load the player once and pass it in."""
+    searcher = load_player(player, **search)
+    if searcher.analyse is None:
+        raise AzliteError(f"Only puct can analyse a position. {searcher.name} just has a move.")
+    searcher.require_memory(1)
+    (found,) = searcher.analyse(position.packed())
+    return Analysis(
+        searcher.description, position, int(found["column"]), found["points"], found["visits"], found["prior"]
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    player: Player
+    games: np.ndarray
+    """A record for each seed, with `seed`, `score`, `moves` and `censored` among its fields."""
+
+    @property
+    def score(self) -> Estimate:
+        """The mean, with Student's 95% interval."""
+        return t_interval(self.games["score"])
+
+    def __repr__(self) -> str:
+        (mean, low, high), censored = self.score, self.games["censored"].sum()
+        interval = "" if low is None else f" (95%: {low:,.0f} to {high:,.0f})"
+        counts = f"Games {len(self.games):,}, censored {censored:,}"
+        return f"{self.player}\n{counts}, mean score {mean:,.0f}{interval}"
+
+
+def play(
+    player: AnyPlayer, seeds: Iterable[int], max_moves: int = DEFAULT_MAX_MOVES, workers: int | None = None
+) -> Results:
+    """Play the seeded games, on all cores unless told otherwise. No ledger is kept."""
+    if not isinstance(seeds, Iterable):
+        raise AzliteError(f"Give the games' seeds, such as range(100), not {seeds!r}.")
+    chosen = np.array(list(islice(seeds, MAX_GAMES + 1)))
+    if not (1 <= len(chosen) <= MAX_GAMES and chosen.ndim == 1 and chosen.dtype.kind in "iu"):
+        raise AzliteError(f"Give from 1 to {MAX_GAMES:,} seeds, each a whole number up to {MAX_SEED:#x}.")
+    max_moves = _whole("max_moves", max_moves, 1, MAX_MOVES)
+    workers = usable_cores() if workers is None else _whole("workers", workers, 1, MAX_WORKERS)
+    loaded = load_player(player)
+    return Results(loaded, play_games(loaded, chosen, max_moves, workers))
+
+
+def play_round(player: AnyPlayer, script: Round | str | Path) -> rounds.RoundResult:
+    """Play a scripted round: a standard one by its name, a file, or one from `load_round`."""
+    return rounds.play_round(load_player(player), script if isinstance(script, Round) else load_round(script))
+
+
+def _whole(name: str, value: Any, lowest: int, highest: int) -> int:
+    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
+        raise AzliteError(f"{name} must be a whole number from {lowest} to {highest:,}, not {value!r}.")
+    return int(value)
