@@ -1,0 +1,105 @@
+"""Rows of seeded games that each begin again when they end, as reinforcement learning wants them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from azlite.drop7.board import POSITION, SIZE, Position, digit_at, is_legal, load_position, store_position
+from azlite.drop7.games import opening_position
+from azlite.drop7.luck import MAX_SEED, SeededLuck, derive_key, seeded_disc
+from azlite.drop7.rules import play_move
+from azlite.runtime.kernels import inline, kernel
+
+# Drawn seeds have their top bit set, which keeps training off every shipped evaluation lane.
+_DRAWN = 1 << 31
+
+GAME = np.dtype(
+    [
+        ("position", POSITION),
+        ("key", "<i8"),  # Fixes the seeds of all games in this row.
+        ("begun", "<i8"),
+        ("seed", "<i8"),
+        ("moves", "<i8"),
+        ("score", "<i8"),
+        ("is_running", "?"),
+    ],
+    align=True,
+)
+# What a step shows besides the board and the mask.
+NEXT_DISC, RISE, GAIN, SCORE, TERMINATED, TRUNCATED, ILLEGAL = range(7)
+
+
+class Step(NamedTuple):
+    boards: np.ndarray
+    masks: np.ndarray
+    numbers: np.ndarray
+    """A row for each of `NEXT_DISC` to `ILLEGAL`, and a column for each game."""
+
+
+def new_games(keys: np.ndarray) -> np.ndarray:
+    """Rows whose next step begins their first game. A key that is a seed is that game's seed."""
+    games = np.zeros(len(keys), GAME)
+    games["key"] = keys
+    return games
+
+
+def step(games: np.ndarray, columns: np.ndarray, max_moves: int) -> Step | None:
+    """Play a column in each running game, and begin the others. None if a column is not from 0 to 6.
+
+    A full column ends its game. Every step has arrays of its own, so that callers may keep them.
+    """
+    count = len(games)
+    shown = Step(
+        np.empty((count, SIZE, SIZE), np.int8),
+        np.empty((count, SIZE), np.int8),
+        np.zeros((ILLEGAL + 1, count), np.int64),
+    )
+    return shown if _step(games, columns, max_moves, *shown) else None
+
+
+@kernel
+def _step(
+    games: np.ndarray,
+    columns: np.ndarray,
+    max_moves: int,
+    boards: np.ndarray,
+    masks: np.ndarray,
+    numbers: np.ndarray,
+) -> bool:
+    for column in columns:
+        if not 0 <= column < SIZE:
+            return False
+    for index, column in enumerate(columns):
+        game = games[index]
+        position = load_position(game["position"])
+        if not game["is_running"]:
+            key, begun = game["key"], game["begun"]
+            game["seed"] = (
+                key if begun == 0 and key <= MAX_SEED else derive_key(key, begun) & MAX_SEED | _DRAWN
+            )
+            game["begun"], game["moves"], game["score"] = begun + 1, 0, 0
+            position = opening_position(game["seed"])
+        elif is_legal(position.board, column):
+            outcome = play_move(position, column, SeededLuck(game["seed"], game["moves"]))
+            game["moves"] += 1
+            game["score"] += outcome.gain
+            next_disc = position.next_disc if outcome.game_over else seeded_disc(game["seed"], game["moves"])
+            position = Position(outcome.board, next_disc, outcome.rise)
+            numbers[GAIN, index], numbers[TERMINATED, index] = outcome.gain, outcome.game_over
+        else:
+            numbers[ILLEGAL, index] = numbers[TERMINATED, index] = 1
+        numbers[TRUNCATED, index] = game["moves"] >= max_moves
+        game["is_running"] = not (numbers[TERMINATED, index] or numbers[TRUNCATED, index])
+        store_position(game["position"], position)
+        numbers[NEXT_DISC, index], numbers[RISE, index] = position.next_disc, position.rise
+        numbers[SCORE, index] = game["score"]
+        _show(position, boards[index], masks[index])
+    return True
+
+
+@inline
+def _show(position: Position, digits: np.ndarray, mask: np.ndarray) -> None:
+    for column in range(SIZE):
+        mask[column] = is_legal(position.board, column)
+        for row in range(SIZE):
+            digits[SIZE - 1 - row, column] = digit_at(position.board, 8 * column + row)
