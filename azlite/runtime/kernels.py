@@ -69,13 +69,21 @@ _methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 
 def _register_method(cls: type, name: str, method: Callable[..., Any]) -> None:
-    if name not in _methods:
-        implementations = _methods[name] = {}
+    _methods.setdefault(name, {})[cls] = method
+    declare_methods(overload_method)
 
-        def choose(*arguments: Any) -> Callable[..., Any] | None:
-            return implementations.get(arguments[0].instance_class)
 
-        options = {"forceinline": True, "no_cfunc_wrapper": True, **_OPTIONS}
-        choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-        overload_method(types.BaseNamedTuple, name, strict=False, jit_options=options)(choose)
-    _methods[name][cls] = method
+def declare_methods(declare: Callable[..., Any]) -> None:
+    """Tell a compiler, through its `overload_method`, of the names that it has not heard yet."""
+    for name in _methods:
+        _declare_method(declare, name)
+
+
+@cache
+def _declare_method(declare: Callable[..., Any], name: str) -> None:
+    def choose(*arguments: Any) -> Callable[..., Any] | None:
+        return _methods[name].get(arguments[0].instance_class)
+
+    options = {"forceinline": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    choose.__signature__ = inspect.signature(next(iter(_methods[name].values())))  # type: ignore[attr-defined]
+    declare(types.BaseNamedTuple, name, strict=False, jit_options=options)(choose)

@@ -1,4 +1,4 @@
-"""Fixed-length vectors for kernels, which LLVM lowers to whatever registers the CPU has.
+"""Fixed-length vectors for kernels, which LLVM lowers to whatever registers the CPU or GPU has.
 
 Operators work lane by lane, and a scalar operand stands for itself in every lane. Lanes keep their
 type and wrap on overflow. Floats are never fused or reordered, so every CPU gives the same bits.
@@ -162,25 +162,44 @@ def _address(
     return builder.bitcast(builder.gep(fields.data, [start]), context.get_value_type(vector).as_pointer())
 
 
-@intrinsic(prefer_literal=True)
-def load(_: Any, array: Any, start: Any, lanes: Any) -> Typed:
-    """A constant number of `lanes` from a contiguous array, counting `start` as if it were flat."""
+def _loading(array: Any, lanes: Any, alignment: int) -> Typed:
     vector = VectorType(array.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return builder.load(_address(context, builder, array, values[0], values[1], vector), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], vector), align=alignment)
 
     return vector(array, types.intp, lanes), emit
+
+
+def _storing(array: Any, vector: Any, alignment: int) -> Typed | None:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], vector)
+        builder.store(values[2], address, align=alignment)
+
+    return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, start: Any, lanes: Any) -> Typed:
+    """A constant number of `lanes` from a contiguous array, counting `start` as if it were flat."""
+    return _loading(array, lanes, array.dtype.bitwidth // 8)
 
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, vector: Any) -> Typed | None:
     """The opposite of `load`."""
+    return _storing(array, vector, array.dtype.bitwidth // 8)
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=1)
 
-    return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
+@intrinsic(prefer_literal=True)
+def load_aligned(_: Any, array: Any, start: Any, lanes: Any) -> Typed:
+    """`load` from a multiple of 16 bytes. Only then can a GPU fetch several lanes at once."""
+    return _loading(array, lanes, 16)
+
+
+@intrinsic
+def store_aligned(_: Any, array: Any, start: Any, vector: Any) -> Typed | None:
+    return _storing(array, vector, 16)
 
 
 @intrinsic(prefer_literal=True)
