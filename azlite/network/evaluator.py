@@ -93,7 +93,7 @@ def _embedding(table: np.ndarray, block: int, slot: int, code: int) -> Vector:
 
 
 @inline
-def _squared_relu(half: Vector) -> Vector:
+def squared_relu(half: Vector) -> Vector:
     scaled = convert(view(minimum(maximum(half, 0), _EMBEDDING_LIMIT), np.uint16) << 3, np.uint32)
     return view(convert(scaled * scaled >> 16, np.uint16), np.int16)
 
@@ -126,7 +126,7 @@ def embed(evaluator: Evaluator, board: Board, rise: int) -> None:
                 summed += _embedding(table, block, slot, new) - _embedding(table, block, slot, old)
         store(accumulator, start, summed)
         left, right = load(accumulator, start, BLOCK), load(accumulator, start + BLOCK, BLOCK)
-        left, right = _squared_relu(left), _squared_relu(right)
+        left, right = squared_relu(left), squared_relu(right)
         store(evaluator.activations, start, left + right)
         store(evaluator.activations, start + BLOCK, left - right)
     store(codes, 0, along_column)

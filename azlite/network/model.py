@@ -51,8 +51,10 @@ class MirroredLayer(RiseWeights):
         weights = self.weights
         tied = torch.cat([weights, weights.flip(1)], 3).flatten(1, 2)
         products = torch.bmm(tied.mT, halves).unflatten(1, (2, HIDDEN))
-        mean = products.mean((1, 3))
-        self.mean.lerp_(mean.detach(), MEAN_MOMENTUM)
+        mean = self.mean
+        if self.training:
+            mean = products.mean((1, 3))
+            self.mean.lerp_(mean.detach(), MEAN_MOMENTUM)
         return hardtanh(products + (self.bias - mean)[:, None, :, None], 0, HIDDEN_CAP).flatten(1, 2)
 
 
@@ -81,13 +83,28 @@ class Model(nn.Module):
         inputs, mean = self.sparse(self.embeddings, self.embeddings_bias, codes.flatten(0, 2))
         self.embeddings_mean.lerp_(mean, MEAN_MOMENTUM)
         hidden = self.second(self.first(inputs.unflatten(0, (len(codes), -1)).mT))
+        weights, bias = self._policy_head()
+        return Prediction(_by_disc(self._value_logits(hidden)), weights @ _by_disc(hidden) + bias[..., None])
 
-        # Both halves vote on the values. The right half votes for the reflected columns.
+    def answer(self, inputs: Tensor) -> Prediction:
+        """For boards whose next disc is not known, in `eval` mode. The values have no axis for that disc.
+
+        `inputs` is what the sparse layer gives, with the axes rise, board and unit.
+        """
+        hidden = self.second(self.first(inputs.mT))
+        weights, bias = self._policy_head()
+        policy = torch.baddbmm(bias.flatten(1)[..., None], weights.flatten(1, 2), hidden)
+        return Prediction(self._value_logits(hidden), policy.unflatten(1, (SIZE, SIZE)))
+
+    def _value_logits(self, hidden: Tensor) -> Tensor:
+        """Both halves vote on the values."""
         weights, bias = self.values.weights.repeat(1, 2, 1), self.values.bias + USUAL_VALUE_LOGIT
-        values = torch.baddbmm(bias[..., None], weights.mT, hidden)
-        weights, bias = self.policy.weights, self.policy.bias + self.policy.bias.flip(2)
-        weights = torch.cat([weights, weights.flip(3)], 1).permute(0, 2, 3, 1)
-        return Prediction(_by_disc(values), weights @ _by_disc(hidden) + bias[..., None])
+        return torch.baddbmm(bias[..., None], weights.mT, hidden)
+
+    def _policy_head(self) -> tuple[Tensor, Tensor]:
+        """Weights and biases by rise, next disc and column. The right half votes for the reflected column."""
+        weights, bias = self.policy.weights, self.policy.bias
+        return torch.cat([weights, weights.flip(3)], 1).permute(0, 2, 3, 1), bias + bias.flip(2)
 
     def export(self) -> dict[str, np.ndarray]:
         """A copy of the parameters, as the weights file and the evaluator take them."""

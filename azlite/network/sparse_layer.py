@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
 from azlite.network.features import (
     BLOCK,
     CELLS,
+    CODES,
     FEATURES,
     SLOTS,
     factors,
@@ -38,18 +39,27 @@ from azlite.runtime.vectors import (
 
 
 class SparseLayer(nn.Module):
-    features: Tensor
     factors_of: Tensor
     first_features: Tensor
+    rows: Tensor
+    mirror_rows: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        slots = np.arange(SLOTS)
-        # The board has no eighth column, so its slots hold 0 and may point anywhere.
-        first_features = feature(np.stack([slots, mirror_slot(slots) % SLOTS]), 0)  # type: ignore[arg-type]
-        self.register_buffer("first_features", torch.tensor(first_features), persistent=False)
-        self.register_buffer("features", torch.tensor(factors().features), persistent=False)
-        self.register_buffer("factors_of", torch.tensor(factors().factors_of), persistent=False)
+        # Each feature that can occur has a row. Rows of zeros serve the others, and round off the count.
+        features = factors().features
+        slots, codes = np.divmod(features, CODES)
+        rows = np.full(FEATURES, len(features))
+        rows[features] = np.arange(len(features))
+        mirrors = rows[feature(mirror_slot(slots), codes)]  # type: ignore[arg-type]
+        buffers = {
+            "factors_of": factors().factors_of,
+            "first_features": CODES * np.arange(SLOTS),
+            "rows": rows,
+            "mirror_rows": np.append(mirrors, [len(features)] * (8 - len(features) % 8)),
+        }
+        for name, array in buffers.items():
+            self.register_buffer(name, torch.tensor(array), persistent=False)
         self.table = aligned_zeros((FEATURES, width // 2), np.float32)
         self.table_gradient = aligned_zeros((FEATURES, width // 2), np.float32)
 
@@ -58,9 +68,11 @@ class SparseLayer(nn.Module):
         return (self.in_kernels if embeddings.is_cpu else self.in_torch)(embeddings, bias, codes)
 
     def in_torch(self, embeddings: Tensor, bias: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """Sums of rows, as a product with a matrix of zeros and ones: tensor cores do that both ways."""
         folded = embedding_bag(self.factors_of, embeddings, mode="sum")
-        table = folded.new_zeros(FEATURES, folded.shape[1]).index_copy(0, self.features, folded)
-        halves = embedding_bag((self.first_features + codes[:, None]).flatten(0, 1), table, mode="sum")
+        left = pad(folded, (0, 0, 0, len(self.mirror_rows) - len(folded)))
+        present = left.new_zeros(len(codes), len(left)).scatter_(1, self.rows[self.first_features + codes], 1)
+        halves = (present @ torch.cat([left, left.index_select(0, self.mirror_rows)], 1)).view(-1, len(bias))
         mean = halves.mean(0)
         return (halves - mean + bias).clamp(0, EMBEDDING_CAP).square().view(len(codes), -1), mean.detach()
 
