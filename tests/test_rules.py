@@ -92,6 +92,8 @@ def test_strata_give_each_reveal_every_value_and_one_stratum_is_fair():
     reveal = njit(lambda key, stratum, draw: KeyedLuck(key, stratum).reveal(draw, 0, 0))
     for key, draw in itertools.product(range(20), range(14)):
         assert sorted(reveal(key, stratum, draw) for stratum in range(7)) == [1, 2, 3, 4, 5, 6, 7]
+    for draws in itertools.combinations(range(7), 2):
+        assert len({tuple(reveal(3, stratum, draw) for draw in draws) for stratum in range(49)}) == 49
     pairs = np.bincount([7 * reveal(key, 0, 0) + reveal(key, 0, 1) - 8 for key in range(49_000)])
     assert np.abs(pairs - 1000).max() < 130
 

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from numba import njit
 
-from azlite.drop7.board import Position, canonical, is_legal, load_board, reflect
-from azlite.drop7.luck import KeyedLuck, derive_key
+from azlite.drop7.board import canonical, is_legal, load_board, oriented, reflect
+from azlite.drop7.luck import derive_key
 from azlite.drop7.notation import pack_positions, parse_position
-from azlite.drop7.rules import play_move
 from azlite.network.weights import Network
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.kernels import methods
@@ -17,21 +16,19 @@ from azlite.search.guide import Units
 from azlite.search.puct import Plan
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
-from azlite.search.tree import new_tree
+from azlite.search.tree import GAME_OVER, new_tree
+from tests import slow_drop7
 from tests.samples import champion, played_positions, same_records, unpack
 
-next_key = njit(lambda key, label: derive_key(key, label))
-imagined_move = njit(
-    lambda position, column, key, stratum: play_move(position, column, KeyedLuck(key, stratum))
-)
 compiled_begin = njit(lambda *arguments: begin_search(*arguments))
 compiled_search = njit(lambda *arguments: search(*arguments))
 
 # The first column is out of reach of any cascade, so the next rise ends each of these games.
+# With no more than two covers, the search's samples can take in everything that a move may reveal.
 DOOMED = [
-    ("8880000" "8880000" "8880000" "8880000" "8880058" "8888398" "8888898", 4, 2),
-    ("8888800" "8888800" "8888800" "8888800" "8888800" "8888806" "8888899", 4, 3),
-    ("8888000" "8888000" "8888000" "8888000" "8888000" "8888804" "8888889", 3, 3),
+    ("5000000" "6000000" "5000000" "6000000" "5000000" "6000004" "5000959", 2, 2),
+    ("5000000" "6000000" "5000000" "6000000" "5000000" "6000094" "5000059", 3, 2),
+    ("5000000" "6000000" "5000000" "6000000" "5000000" "6000000" "5000009", 2, 3),
 ]  # fmt: skip
 
 
@@ -71,41 +68,59 @@ def noisy_search(position, evaluations, unit=1.0, exploration=2.0):
     return tree
 
 
+def every_outcome(text, disc, rise, column, reveals=()):
+    """Each result of a move, with its chance."""
+    try:
+        return [(7.0 ** -len(reveals), slow_drop7.play(text, disc, rise, column, iter(reveals)))]
+    except StopIteration:
+        longer = [every_outcome(text, disc, rise, column, (*reveals, value)) for value in range(1, 8)]
+        return [each for outcomes in longer for each in outcomes]
+
+
+def columns_with_room(text):
+    return [column for column in range(7) if text[column] == "0"]
+
+
 @cache
-def expectimax(position, column, key):
-    """The exact value of a column in `noisy_search`'s units, over the outcomes that the search samples."""
-    outcomes = [imagined_move(position, column, key, stratum) for stratum in range(7)]
+def expectimax(text, disc, rise, column):
+    """The exact value of a column in `noisy_search`'s units, by the slow model of the rules."""
     total = 0
-    for outcome in outcomes:
-        value = -0.5
-        if not outcome.game_over:
-            assert outcome.rise < position.rise
-            columns = [each for each in range(7) if is_legal(outcome.board, each)]
+    for chance, outcome in every_outcome(text, disc, rise, column):
+        value, after = -0.5, outcome["board"]
+        if not outcome["game_over"]:
+            assert outcome["rise"] < rise
             value = np.mean(
                 [
-                    max(
-                        expectimax(Position(outcome.board, disc, outcome.rise), c, next_key(key, disc))
-                        for c in columns
-                    )
-                    for disc in range(1, 8)
+                    max(expectimax(after, each, outcome["rise"], c) for c in columns_with_room(after))
+                    for each in range(1, 8)
                 ]
             )
-        total += 0.01 + 0.001 * outcome.gain + 0.9 * value
-    return total / 7
+        total += chance * (0.01 + 0.001 * outcome["score_delta"] + 0.9 * value)
+    return total
 
 
 @pytest.mark.parametrize("case", DOOMED)
 def test_root_values_converge_to_expectimax(case):
-    board, disc, rise = parse_position(*case)
-    position = Position(canonical(board)[0], disc, rise)
-    columns = [column for column in range(7) if is_legal(position.board, column)]
-    errors = []
-    for evaluations in 30, 1_000_000:
-        tree = noisy_search(position, evaluations, exploration=200.0)
-        exact = [expectimax(position, column, tree.progress[0]["key"]) for column in columns]
-        errors.append(np.abs(tree.decisions[0]["values"][columns] - exact).max())
+    position = parse_position(*case)
+    columns = columns_with_room(case[0])
+    exact = [expectimax(*case, column) for column in columns]
+    at_root = [oriented(column, canonical(position.board)[1]) for column in columns]
+    few, many = (
+        np.abs(
+            noisy_search(position, budget, exploration=200.0).decisions[0]["values"][at_root] - exact
+        ).max()
+        for budget in (30, 1_000_000)
+    )
     assert np.ptp(exact) > 0.001
-    assert errors[0] > 0.01 and errors[1] < 1e-5
+    assert few > 0.01 and many < 1e-5
+
+
+def test_a_board_is_evaluated_once_however_many_lines_reach_it():
+    tree = noisy_search(unpack(played_positions()[30]), 3000)
+    progress = tree.progress[0]
+    boards = tree.boards[GAME_OVER + 1 : progress["boards"]]
+    assert len({(*board["board"], board["rise"]) for board in boards}) == len(boards)
+    assert progress["evaluations"] == 1 + len(boards) < tree.decisions["outcomes"].sum()
 
 
 def test_exploration_does_not_depend_on_the_unit_of_value():

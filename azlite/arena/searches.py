@@ -12,6 +12,7 @@ from azlite.arena.player import needs_little_memory
 from azlite.drop7.board import POSITION
 from azlite.frozen.search import frozen_searches
 from azlite.network.weights import Network, find_network, load_network
+from azlite.search.puct import REVISION
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
 
@@ -90,7 +91,7 @@ def puct_search(network: Network | None, settings: SearchSettings) -> Search:
     """The search that a network guides or, with None, the probe prior."""
     searcher = Searcher(network, settings)
     guide = {"guide": "network", "network": network.sha256} if network else {"guide": "probe"}
-    identity = {"search": "puct", **guide, **settings.model_dump(mode="json")}
+    identity = {"search": "puct", "revision": REVISION, **guide, **settings.model_dump(mode="json")}
     return Search(searcher.describe(), identity, searcher.analyse, _interpret_puct, searcher.require_memory)
 
 

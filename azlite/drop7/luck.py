@@ -92,8 +92,9 @@ STRATA = 7
 class KeyedLuck(NamedTuple):
     """Luck from a 63-bit key, which no seeded game shares.
 
-    One stratum is a fair sample. Over the seven strata of one key, each reveal takes each value
-    exactly once, so their mean has much less noise than that of seven independent samples.
+    One stratum is a fair sample. Over each seven strata of one key, each reveal takes each value
+    exactly once, so their mean has much less noise than that of seven independent samples. Over the
+    first 49, any two reveals take each pair of values once, and after that the strata repeat.
     """
 
     key: int
@@ -103,4 +104,5 @@ class KeyedLuck(NamedTuple):
         # Each reveal steps through the values with its own stride, so that two do not move together.
         offset = np.uint32(face(derive_key(self.key, draw)))
         stride = np.uint32(draw) % np.uint32(6) + 1
-        return 1 + np.intp(np.uint32(offset + self.stratum * stride) % np.uint32(7))  # type: ignore[return-value]
+        steps = self.stratum + (np.uint32(self.stratum) // np.uint32(STRATA)) * draw
+        return 1 + np.intp(np.uint32(offset + steps * stride) % np.uint32(7))  # type: ignore[return-value]

@@ -11,7 +11,7 @@ from azlite.runtime.kernels import inline, kernel
 from azlite.runtime.vectors import argmax, largest, load, softmax, store, where
 from azlite.search.guide import Guide
 from azlite.search.puct import Plan, back_up, descend, plant
-from azlite.search.tree import ROOT, Tree, board_limit
+from azlite.search.tree import ROOT, Tree, outcome_limit
 
 # A column needs this share of the top visits to be played: a rarely visited value is unreliable.
 _TRUSTED_SHARE = 0.25
@@ -45,7 +45,7 @@ def finish_visit(tree: Tree, plan: Plan) -> bool:
         _set_root_prior(tree.decisions[ROOT], plan, legal, progress["key"], progress["noise"])
     # Where every line ends the game, visits go on but evaluations do not.
     spent = max(progress["evaluations"], progress["visits"])
-    return spent >= progress["budget"] or progress["boards"] >= board_limit(progress["budget"])
+    return spent >= progress["budget"] or progress["outcomes"] >= outcome_limit(progress["budget"])
 
 
 @inline

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from azlite.drop7.board import SIZE, Position, legal_columns, load_board, store_board, table_slot
-from azlite.drop7.luck import STRATA, KeyedLuck, derive_key, face
-from azlite.drop7.rules import play_move
+from azlite.drop7.board import SIZE, Position, legal_columns, load_board
+from azlite.drop7.luck import derive_key, face
 from azlite.runtime.bits import lowest_bit
 from azlite.runtime.kernels import inline
 from azlite.runtime.vectors import argmax, from_bits, largest, load, store, to_bits, total, where, zeros
 from azlite.search.guide import Guide, Units
-from azlite.search.tree import MAX_DEPTH, ROOT, UNSEARCHED, Tree
+from azlite.search.outcomes import add_board, add_outcomes, mean_return, next_outcome, wants_more_outcomes
+from azlite.search.tree import GAME_OVER, MAX_DEPTH, ROOT, UNSEARCHED, Tree
 
+REVISION = 2
+"""Counts the changes that make the same settings play other moves. Results record it."""
 _SEVENTH = np.float32(1 / SIZE)
 
 
@@ -29,6 +31,10 @@ class Plan(NamedTuple):
     unopened_penalty: float
     root_temperature: float
     first_columns: int
+    visits_per_outcome: float = 0.4
+    """A move that reveals several discs is sampled again once it has this many visits an outcome."""
+    shared_error: float = 0.5
+    """How much of the guide's error about a board is the same whichever disc comes next."""
 
 
 @inline
@@ -48,11 +54,10 @@ def select_column(decision: Any, plan: Plan) -> int:
 def plant(tree: Tree, root: Position, key: int) -> None:
     """Begin a new search. `key` fixes all the luck that it imagines."""
     progress = tree.progress[0]
-    progress["key"], progress["root_disc"] = key, root.next_disc
-    progress["boards"] = 1
-    progress["decisions"] = progress["first_new"] = progress["visits"] = progress["evaluations"] = 0
-    store_board(tree.boards[ROOT]["board"], root.board)
-    tree.boards[ROOT]["rise"] = root.rise
+    progress["key"], progress["root_disc"], progress["boards"] = key, root.next_disc, GAME_OVER + 1
+    progress["decisions"] = progress["outcomes"] = progress["waiting"] = 0
+    progress["visits"] = progress["evaluations"] = 0
+    add_board(tree, ROOT, root.board, root.rise)
     tree.boards[ROOT]["decisions"][root.next_disc] = UNSEARCHED
 
 
@@ -62,74 +67,92 @@ def descend(tree: Tree, guide: Guide, plan: Plan) -> int:
     progress = tree.progress[0]
     progress["visits"] += 1
     node, disc, key = ROOT, progress["root_disc"], progress["key"]
-    to_open = depth = 0
+    to_sample = depth = 0
     for depth in range(MAX_DEPTH):
         board, step = tree.boards[node], tree.path[depth]
         is_new = board["decisions"][disc] == UNSEARCHED
         if is_new:
-            to_open = _add_decision(tree, guide, plan, node, disc)
+            to_sample = _add_decision(tree, guide, plan, node, disc, key)
         decision = tree.decisions[board["decisions"][disc]]
         step["board"], step["disc"], step["decision"] = node, disc, board["decisions"][disc]
         if is_new:
-            step["columns"] = to_open
+            step["columns"] = to_sample
             break
         column = select_column(decision, plan)
         step["columns"] = 1 << column
-        if decision["visits"][column] == 0:
-            to_open = 1 << column
+        if wants_more_outcomes(decision, column, plan.visits_per_outcome):
+            to_sample = 1 << column
             break
         decision["visits"][column] += 1
-        outcome = _next_outcome(decision, column)
-        node = decision["first_outcome"][column] + outcome
-        if tree.boards[node]["rise"] == 0:
+        turn, node = next_outcome(tree, decision, column)
+        if node == GAME_OVER:
             break
-        disc = _next_disc(tree.boards[node], face(key) + outcome)
+        disc = _next_disc(tree.boards[node], face(key) + turn)
         # Luck depends on the discs on the way and not on the columns, so that rivals face the same.
         key = derive_key(key, disc)
     progress["depth"] = depth + 1
-    while to_open:
-        _open_column(tree, plan.units, node, disc, lowest_bit(to_open), key)
-        to_open &= to_open - 1
-    return _list_waiting_boards(tree, plan.units)
+    while to_sample:
+        board, column = tree.boards[node], lowest_bit(to_sample)
+        decision = tree.decisions[board["decisions"][disc]]
+        position = Position(load_board(board["board"]), disc, int(board["rise"]))
+        add_outcomes(tree, plan.units, position, decision, column)
+        decision["visits"][column] += 1
+        to_sample &= to_sample - 1
+    progress["evaluations"] += plan.units.evaluations_per_board * progress["waiting"]
+    return progress["waiting"]
 
 
 @inline
 def back_up(tree: Tree, plan: Plan) -> None:
     """Take in the new boards' values. A decision is worth its best column, and chance its mean."""
     progress = tree.progress[0]
-    for node in range(progress["first_new"], progress["boards"]):
-        board = tree.boards[node]
-        store(board["values"], 0, load(tree.boards[board["original"]]["values"], 0, 8))
-        _update_return(tree, plan.units, node)
-    progress["first_new"] = progress["boards"]
+    tree.worths[GAME_OVER] = plan.units.game_over
+    for index in range(progress["waiting"]):
+        tree.worths[tree.waiting[index]] = tree.boards[tree.waiting[index]]["values"][0]
+    progress["waiting"] = 0
     for depth in range(progress["depth"] - 1, -1, -1):
         step = tree.path[depth]
         decision, columns = tree.decisions[step["decision"]], step["columns"]
         while columns:
             column = lowest_bit(columns)
-            decision["values"][column] = _mean_return(tree, decision, column)
+            decision["values"][column] = mean_return(tree, plan.units, decision, column)
             columns &= columns - 1
         if depth > 0:
-            values = tree.boards[step["board"]]["values"]
-            values[step["disc"]] = _best_value(decision)
-            values[0] = _mean_over_discs(values)
-            _update_return(tree, plan.units, step["board"])
+            board, best = tree.boards[step["board"]], _best_value(decision)
+            board["surprises"][step["disc"]] = best - _expected_with_disc(board["values"], step["disc"])
+            tree.worths[step["board"]] = board["values"][0] + _mean_surprise(board, plan.shared_error)
 
 
 @inline
-def _add_decision(tree: Tree, guide: Guide, plan: Plan, node: int, disc: int) -> int:
+def _expected_with_disc(values: np.ndarray, disc: int) -> float:
+    """The guide's value given a disc, shifted so that the seven agree with its value of the board."""
+    return values[disc] + (values[0] - _mean_over_discs(values))
+
+
+@inline
+def _mean_surprise(board: Any, shared_error: float) -> float:
+    """Over all seven discs. Those not yet searched are expected to share in the others' surprise."""
+    searched, shared = np.float32(board["discs_searched"]), np.float32(shared_error)
+    spread = (np.float32(SIZE) - searched) * shared / (np.float32(1) - shared + searched * shared)
+    return _mean_over_discs(board["surprises"]) * (np.float32(1) + spread)
+
+
+@inline
+def _add_decision(tree: Tree, guide: Guide, plan: Plan, node: int, disc: int, key: int) -> int:
     """Give a board its decision node for a disc. Returns the columns to open at once, as bits."""
-    progress = tree.progress[0]
-    tree.boards[node]["decisions"][disc] = progress["decisions"]
+    progress, board = tree.progress[0], tree.boards[node]
+    board["decisions"][disc] = progress["decisions"]
+    board["discs_searched"] += 1
     decision = tree.decisions[progress["decisions"]]
     progress["decisions"] += 1
     store(decision["visits"], 0, zeros(8, np.float32))
+    store(decision["rewards"], 0, zeros(8, np.float32))
     store(decision["values"], 0, zeros(8, np.float32) - math.inf)
+    store(decision["outcomes"], 0, zeros(8, np.uint8))
+    decision["key"], decision["inexact"] = key, 0
     if node == ROOT:
-        return legal_columns(load_board(tree.boards[node]["board"]))
-    progress["evaluations"] += guide.fill_prior(
-        tree.boards, tree.boards[node]["original"], disc, decision["prior"]
-    )
+        return legal_columns(load_board(board["board"]))
+    progress["evaluations"] += guide.fill_prior(tree.boards, node, disc, decision["prior"])
     return _likeliest_columns(decision["prior"], plan.first_columns)
 
 
@@ -143,69 +166,12 @@ def _likeliest_columns(prior: np.ndarray, count: int) -> int:
 
 
 @inline
-def _open_column(tree: Tree, units: Units, node: int, disc: int, column: int, key: int) -> None:
-    """Add a move's outcomes: one if it reveals nothing, otherwise one for each stratum of luck."""
-    progress, parent = tree.progress[0], tree.boards[node]
-    position = Position(load_board(parent["board"]), disc, int(parent["rise"]))
-    first = progress["boards"]
-    for stratum in range(STRATA):
-        outcome = play_move(position, column, KeyedLuck(key, stratum))
-        child = tree.boards[first + stratum]
-        store_board(child["board"], outcome.board)
-        child["rise"] = 0 if outcome.game_over else outcome.rise
-        child["values"][0] = units.game_over
-        child["reward"] = units.per_move + units.per_point * outcome.gain
-        child["disc_turn"] = 0
-        progress["boards"] += 1
-        if outcome.revealed == 0:
-            break
-    decision = tree.decisions[parent["decisions"][disc]]
-    decision["visits"][column] = 1
-    decision["first_outcome"][column] = first
-    decision["outcomes"][column] = progress["boards"] - first
-    decision["outcome_turn"][column] = 0
-
-
-@inline
-def _list_waiting_boards(tree: Tree, units: Units) -> int:
-    """List the new boards, less finished games and repeats. A third of all boards are repeats.
-
-    A repeat starts from all that the search knows of its original. It still counts as evaluated.
-    """
-    progress, waiting = tree.progress[0], 0
-    for node in range(progress["first_new"], progress["boards"]):
-        board, rise = load_board(tree.boards[node]["board"]), tree.boards[node]["rise"]
-        place = table_slot(Position(board, 0, int(rise)), len(tree.seen))
-        # An entry left by an earlier search is harmless, since the boards are compared.
-        other = min(tree.seen[place], node)
-        same = to_bits(load(tree.boards[other]["board"], 0, 4) != load(tree.boards[node]["board"], 0, 4)) == 0
-        original = other if same & (tree.boards[other]["rise"] == rise) else node
-        tree.boards[node]["original"] = tree.seen[place] = original
-        tree.waiting[waiting] = node
-        waiting += (original == node) & (rise > 0)
-        progress["evaluations"] += units.evaluations_per_board * (rise > 0)
-    return waiting
-
-
-@inline
-def _next_outcome(decision: Any, column: int) -> int:
-    """Chance is visited in rotation, which spreads visits more evenly than sampling would."""
-    outcome = int(decision["outcome_turn"][column])
-    decision["outcome_turn"][column] = outcome + 1 if outcome + 1 < decision["outcomes"][column] else 0
-    return outcome
-
-
-@inline
 def _next_disc(board: Any, offset: int) -> int:
     """The next disc in a board's rotation, which begins at `offset`."""
     if board["disc_turn"] == 0:
-        # The values given each disc stand in for the discs not yet searched, so they must agree with
-        # the board's own.
-        value = board["values"][0]
-        store(board["values"], 0, load(board["values"], 0, 8) + (value - _mean_over_discs(board["values"])))
-        board["values"][0] = value
+        store(board["surprises"], 0, zeros(8, np.float32))
         store(board["decisions"], 0, zeros(8, np.int32) + UNSEARCHED)
-        board["disc_turn"] = offset % SIZE
+        board["disc_turn"], board["discs_searched"] = offset % SIZE, 0
     disc = board["disc_turn"] + 1
     disc = disc - SIZE if disc > SIZE else disc
     board["disc_turn"] = disc
@@ -225,15 +191,3 @@ def _best_value(decision: Any) -> float:
     for column in range(1, SIZE):
         best = max(best, decision["values"][column])
     return best
-
-
-@inline
-def _mean_return(tree: Tree, decision: Any, column: int) -> float:
-    returns, outcomes = load(tree.returns, decision["first_outcome"][column], 8), decision["outcomes"][column]
-    return total(where(from_bits((1 << outcomes) - 1, 8), returns, 0)) / np.float32(outcomes)
-
-
-@inline
-def _update_return(tree: Tree, units: Units, node: int) -> None:
-    board = tree.boards[node]
-    tree.returns[node] = board["reward"] + np.float32(units.discount) * board["values"][0]

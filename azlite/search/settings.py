@@ -11,11 +11,11 @@ from azlite.runtime.settings import Settings
 class SearchTuning(Settings):
     sharpness: float = Field(default=1.0, gt=0, le=100)
     """What the policy head's logits are multiplied by."""
-    exploration: float = Field(default=200_000.0, ge=0, le=1e9)
+    exploration: float = Field(default=100_000.0, ge=0, le=1e9)
     """The PUCT constant, in points."""
     unopened_penalty: float = Field(default=10_000.0, ge=0, le=1e9)
     """How many points worse than its best sibling a column is assumed to be until it is opened."""
-    root_temperature: float = Field(default=14_000.0, ge=1, le=1e9)
+    root_temperature: float = Field(default=50_000.0, ge=1, le=1e9)
     """The temperature, in points, of the softmax that makes the root's prior from its first values."""
     first_columns: int = Field(default=2, ge=1, le=7)
     """How many of its likeliest columns a new decision node opens at once."""
