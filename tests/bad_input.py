@@ -32,7 +32,7 @@ BAD_TRAINING_INPUT = [
     ("selfplay --games 1 --out typo.toml", "already exists"),
     ("selfplay --games 1 --out typo.toml/games", "Cannot write typo.toml/games"),
     ("selfplay --games 1 --out games --checkpoint missing", "There is no network at missing"),
-    ("selfplay --games 1 --out games --guide probe --checkpoint champion", "takes no --checkpoint"),
+    ("selfplay --games 1 --out games --guide probe --checkpoint champion", "takes no checkpoint"),
     (
         "selfplay --games 1 --out games --temperature -1",
         "temperature: Input should be greater than or equal to 0",

@@ -187,6 +187,18 @@ def test_a_finished_run_says_so_and_a_larger_budget_extends_it(tmp_path):
     assert load_network(tmp_path / "net.safetensors").provenance["moves"] == 100_000
 
 
+def test_more_passes_extend_a_run_that_has_used_its_files(tmp_path):
+    moves = self_play(champion(), 20)
+    save_games([moves], {"guide": "network"}, tmp_path / "games")
+    options = ["--run-dir", tmp_path / "run", "--data", tmp_path / "games", "--moves", 10**6]
+    command(*options, "--set=data.passes=1")
+    assert "A larger --set data.passes extends it" in command(*options).output
+    assert f"Resuming at move {len(moves):,}" in command(*options, "--set=data.passes=40").output
+    assert load_network(tmp_path / "run/net.safetensors").provenance["moves"] == 40 * len(moves)
+    rates = [rate for at, rate in logged(tmp_path / "run", "fit/learning_rate") if at > len(moves)]
+    assert rates[0] < max(rates) / 4 > rates[-1]
+
+
 def test_two_bare_runs_keep_both_and_latest_is_the_second(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     command("--moves", 4000)

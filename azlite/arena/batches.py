@@ -1,10 +1,11 @@
-"""Spreading games over threads.
+"""Spreading games over threads, or over a cluster.
 
-A player is a function of the position, so neither the batches nor the threads can change a game.
+A player is a function of the position, so neither the batches nor the workers can change a game.
 That leaves the size of a batch free to follow the clock: thousands of games for a cheap player, to
-hide the cost of Python, and one for a slow player, to keep all threads busy and Ctrl-C quick.
+hide the cost of Python, and one for a slow player, to keep all workers busy and Ctrl-C quick.
 """
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -19,7 +20,7 @@ from azlite.arena.limits import DEFAULT_MAX_MOVES
 from azlite.arena.loop import RESULT, Played, play_out
 from azlite.arena.player import Player
 from azlite.drop7.games import SeededGames, Seeds
-from azlite.runtime.executor import thread_pool
+from azlite.runtime.executor import Workers, count_of, running, threads_here
 
 Result = TypeVar("Result")
 
@@ -31,7 +32,7 @@ BATCHES_AHEAD = 16
 
 
 def play_games(
-    player: Player, seeds: Seeds, max_moves: int = DEFAULT_MAX_MOVES, workers: int = 1
+    player: Player, seeds: Seeds, max_moves: int = DEFAULT_MAX_MOVES, workers: Workers = 1
 ) -> np.ndarray:
     """One `RESULT` record for each seed, with `score`, `moves`, `censored` and more."""
     with closing(play_batches([player], seeds, max_moves, workers, lambda played: played.games)) as batches:
@@ -39,37 +40,46 @@ def play_games(
 
 
 def play_batches(
-    players: Sequence[Player], seeds: Seeds, max_moves: int, workers: int, finish: Callable[[Played], Result]
+    players: Sequence[Player],
+    seeds: Seeds,
+    max_moves: int,
+    workers: Workers,
+    finish: Callable[[Played], Result],
 ) -> Generator[list[Result], None, None]:
     """Have all players play all seeds. Yields, batch by batch in order, `finish` of each one's games.
 
     `finish` runs on the workers. Close the generator to stop them within a move.
     """
     for player in players:
-        player.require_memory(workers)
+        player.require_memory(threads_here(workers))
     stop = Event()
-    seconds_per_move = LONGEST_STEP
 
-    def work(batch: Seeds) -> list[Result]:
-        nonlocal seconds_per_move
-        start = time.perf_counter()
+    def work(batch: Seeds) -> tuple[list[Result], float]:
+        began = time.perf_counter()
         played = [play_out(player, SeededGames(batch), max_moves, stop) for player in players]
         results = [finish(each) for each in played]
-        seconds_per_move = (time.perf_counter() - start) / (1 + sum(len(each.columns) for each in played))
-        return results
+        return results, (time.perf_counter() - began) / (1 + sum(len(each.columns) for each in played))
 
-    pending: deque[Future[list[Result]]] = deque()
-    with thread_pool(workers, stop) as pool:
+    pending: deque[Future[tuple[list[Result], float]]] = deque()
+    unfinished: set[Future[tuple[list[Result], float]]] = set()
+    seconds_per_move = LONGEST_STEP
+    wanted = max(player.games_at_once for player in players)
+    smallest = min(wanted, math.ceil(len(seeds) / count_of(workers)))
+    with running(work, workers, stop) as start:
         while pending or len(seeds):
-            unfinished = [future for future in pending if not future.done()]
-            if len(seeds) and len(unfinished) <= workers and len(pending) < BATCHES_AHEAD * workers:
-                size = _batch_size(len(seeds), workers, seconds_per_move)
-                pending.append(pool.submit(work, seeds[:size]))
+            count = count_of(workers)
+            if len(seeds) and len(unfinished) <= count and len(pending) < BATCHES_AHEAD * count:
+                size = max(_batch_size(len(seeds), count, seconds_per_move), smallest)
+                pending.append(start(seeds[:size]))
+                unfinished.add(pending[-1])
                 seeds = seeds[size:]
-            elif pending[0].done():
-                yield pending.popleft().result()
+            elif pending[0] not in unfinished:
+                yield pending.popleft().result()[0]
             else:
-                wait(unfinished, return_when=FIRST_COMPLETED)
+                finished, unfinished = wait(unfinished, return_when=FIRST_COMPLETED)
+                for future in finished:
+                    if not future.exception():
+                        seconds_per_move = future.result()[1]
 
 
 def _batch_size(games_left: int, workers: int, seconds_per_move: float) -> int:

@@ -146,7 +146,9 @@ def make_player(
             defaults.pop("checkpoint", None)
         if "checkpoint" in values:
             defaults.pop("guide", None)
-        return kind.build(text, GuidedSettings.checked(defaults | values, source).search(default_checkpoint))
+        return kind.build(
+            text, GuidedSettings.checked(defaults | values, source).search(default_checkpoint, allow_outside)
+        )
     if values and not kind.settings.model_fields:
         raise AzliteError(f"{source} has no settings, so '{pairs}' cannot be used.")
     return kind.build(text, kind.settings.checked(values, source))

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import model_validator
 
 from azlite.arena.player import needs_little_memory
-from azlite.drop7.board import POSITION
 from azlite.frozen.search import frozen_searches
-from azlite.network.weights import Network, find_network, load_network
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.plugins import is_plugin_name
 from azlite.search.puct import REVISION
+from azlite.search.python_guide import AnyGuide, guide_identity, load_guide
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
 
@@ -54,17 +54,26 @@ class Search:
         return replace(self, analyse=remembered(self.analyse))
 
 
+class _Memory:
+    def __init__(self, analyse: Analyse) -> None:
+        self._analyse = analyse
+        # Each recent position has a list, which is empty until the position has been analysed.
+        self._note_for = lru_cache(REMEMBERED_POSITIONS)(lambda *position: list[np.ndarray]())
+
+    def __call__(self, positions: np.ndarray) -> np.ndarray:
+        notes = [self._note_for(tuple(board), *rest) for board, *rest in positions.tolist()]
+        if new := list({id(note): index for index, note in enumerate(notes) if not note}.values()):
+            for index, found in zip(new, self._analyse(positions[new])[:, None], strict=True):
+                notes[index].append(found.copy())
+        return np.concatenate([note[0] for note in notes])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Memory, (self._analyse,)
+
+
 def remembered(analyse: Analyse) -> Analyse:
     """Analyse no position twice, as long as it is among the most recent."""
-
-    @lru_cache(REMEMBERED_POSITIONS)
-    def analyse_one(*position: Any) -> np.ndarray:
-        return analyse(np.array([position], POSITION))
-
-    def analyse_all(positions: np.ndarray) -> np.ndarray:
-        return np.concatenate([analyse_one(tuple(board), *rest) for board, *rest in positions.tolist()])
-
-    return analyse_all
+    return _Memory(analyse)
 
 
 def _interpret_frozen(found: np.ndarray) -> Opinion:
@@ -87,31 +96,38 @@ def _interpret_puct(found: np.ndarray) -> Opinion:
     return Opinion(found["column"], challengers, visits, values, {"evaluations": found["evaluations"]})
 
 
-def puct_search(network: Network | None, settings: SearchSettings) -> Search:
-    """The search that a network guides or, with None, the probe prior."""
-    searcher = Searcher(network, settings)
-    guide = {"guide": "network", "network": network.sha256} if network else {"guide": "probe"}
-    identity = {"search": "puct", "revision": REVISION, **guide, **settings.model_dump(mode="json")}
-    return Search(searcher.describe(), identity, searcher.analyse, _interpret_puct, searcher.require_memory)
+def puct_search(guide: AnyGuide, settings: SearchSettings) -> Search:
+    """The search that a network or a Python guide steers or, with None, the probe prior."""
+    searcher = Searcher(guide, settings)
+    identity = {
+        "search": "puct",
+        "revision": REVISION,
+        **guide_identity(guide),
+        **settings.model_dump(mode="json"),
+    }
+    return Search(
+        searcher.describe(),
+        identity,
+        searcher.analyse,
+        _interpret_puct,
+        searcher.require_memory,
+        searcher.games_at_once,
+    )
 
 
 class GuidedSettings(SearchSettings):
     """A search's settings together with its guide."""
 
-    guide: Literal["network", "probe"] = "network"
-    """What steers the search."""
+    guide: str = "network"
+    """What steers the search: `network`, `probe` or `module:factory`."""
     checkpoint: str | None = None
     """The network: a file, a run's folder, `champion` or `latest`."""
 
-    @model_validator(mode="after")
-    def _probe_has_no_network(self) -> Self:
-        if self.guide == "probe" and self.checkpoint is not None:
-            raise ValueError("the probe guide uses no network, so it takes no checkpoint.")
-        return self
-
-    def search(self, default_checkpoint: str) -> Search:
+    def search(self, default_checkpoint: str, allow_outside: bool = False) -> Search:
+        """`module:factory` imports code. It needs `allow_outside`, which is only for what the user typed."""
+        if is_plugin_name(self.guide) and not allow_outside:
+            raise AzliteError(
+                f"The guide '{self.guide}' would run code from outside, which is not allowed here."
+            )
         settings = SearchSettings(**self.model_dump(exclude={"guide", "checkpoint"}, exclude_unset=True))
-        if self.guide == "probe":
-            return puct_search(None, settings)
-        name = default_checkpoint if self.checkpoint is None else self.checkpoint
-        return puct_search(load_network(find_network(name)), settings)
+        return puct_search(load_guide(self.guide, self.checkpoint, default_checkpoint), settings)

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.executor import MAX_WORKERS, usable_cores
+from azlite.runtime.executor import MAX_WORKERS, Pool, usable_cores
+from azlite.runtime.extras import require_extra
 from azlite.runtime.limits import MAX_EVALUATIONS
 
 INTERRUPTED = 130
@@ -69,11 +70,16 @@ workers_option = click.option(
     show_default="all cores",
     help="Threads to use.",
 )
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS|local",
+    help="Play the games on a Dask cluster. local starts one here, with a process for each of --workers.",
+)
 guide_option = click.option(
     "--guide",
-    type=click.Choice(["network", "probe"]),
+    metavar="network|probe|MODULE:FACTORY",
     default="network",
-    help="What steers the search: a network, or the hand-written probe prior.",
+    help="What steers the search: a network, the hand-written probe prior, or your own Python code.",
 )
 evaluations_option = click.option(
     "--evaluations",
@@ -81,6 +87,20 @@ evaluations_option = click.option(
     default=2000,
     help="Guide evaluations allowed a move. The root is always evaluated in full.",
 )
+
+
+@contextmanager
+def announced_cluster(address: str | None, workers: int) -> Iterator[Pool | None]:
+    """The cluster that `--cluster` names, if it was given."""
+    if address is None:
+        yield None
+        return
+    require_extra("cluster", "--cluster", "distributed")
+    from azlite.runtime.cluster import open_cluster
+
+    with open_cluster(address, workers) as cluster:
+        click.echo(cluster.describe(), err=True)
+        yield cluster
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from azlite.arena.limits import DEFAULT_MAX_MOVES, MAX_COMPARED_GAMES, MAX_GAMES, MAX_MOVES
-from azlite.cli.common import Group, Seed, evaluations_option, guide_option, workers_option
+from azlite.cli.common import Group, Seed, cluster_option, evaluations_option, guide_option, workers_option
 from azlite.runtime.paths import REPORTS, RUNS
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 NOT_ACCEPTED = 3
 DEFAULT_FIRST_SEED = 0x1000_0000
 ALWAYS_JUDGED_GAMES = 256
-_WITHOUT_EFFECT = {"workers", "json_file", "page_file", "no_report", "require_accepted"}
+_WITHOUT_EFFECT = {"workers", "cluster", "json_file", "page_file", "no_report", "require_accepted"}
 
 
 class _ScreenByDefault(Group):
@@ -67,6 +67,7 @@ _session_options = _options(
         help="The network that takes the luck out of scores.",
     ),
     workers_option,
+    cluster_option,
     click.option(
         "--ledger",
         "ledger_file",
@@ -97,26 +98,35 @@ _page_options = _options(
 @click.option(
     "--protocol", default="neural", metavar="neural|frozen|full|FILE", help="The experiment to run."
 )
+@click.option(
+    "--guide",
+    default="network",
+    metavar="network|MODULE:FACTORY",
+    help="What stands for the protocol's network: the built-in kind, or your own Python code.",
+)
 @_checkpoint_option
 @_session_options
 @_page_options
 @click.option("--require-accepted", is_flag=True, help=f"Exit with status {NOT_ACCEPTED} if not accepted.")
-def screen(protocol: str, checkpoint: str | None, require_accepted: bool, **options: Any) -> None:
+def screen(protocol: str, guide: str, checkpoint: str | None, require_accepted: bool, **options: Any) -> None:
     """Run a preregistered experiment against the baseline, and give its verdict."""
     from azlite.cli.report_page import screen_page
     from azlite.cli.screen_text import screen_heading, screen_text
     from azlite.cli.session import open_session, page_writer
     from azlite.evaluation.protocol import load_protocol
     from azlite.evaluation.screen import run_protocol
-    from azlite.network.weights import default_network_to_judge, find_network, load_network
+    from azlite.network.weights import default_network_to_judge
+    from azlite.search.python_guide import load_guide
 
     write_page = page_writer(options)
     plan = load_protocol(protocol)
     network = None
     if plan.challenger == "network":
-        network = load_network(find_network(default_network_to_judge() if checkpoint is None else checkpoint))
+        if guide == "probe":
+            raise click.UsageError('To screen the probe guide, write a protocol with challenger = "probe".')
+        network = load_guide(guide, checkpoint, default_network_to_judge())
     else:
-        _note_unused(_given("checkpoint"))
+        _note_unused(_given("guide", "checkpoint"))
     arms = plan.arms(network)
     click.echo(screen_heading(plan, arms))
     with open_session(**options) as session:
@@ -139,6 +149,7 @@ def play(player: str, games: int, first_seed: int, max_moves: int, **options: An
 
     The players are random, centre-first, phase-d1, phase-d2, phase-d3, uct, puct, and the gates
     gate65-margin10, gate65-margin25, gate80-margin10 and gate80-margin25, each also with frozen- before it.
+    A player from outside is module:factory, d7p:COMMAND or one-shot:COMMAND.
 
     Judging luck takes longer than a very fast player's games. Beyond 256 of them, it is done only
     if --judge is given.
@@ -231,7 +242,7 @@ def _announced_players(names: list[str], options: dict[str, Any]) -> list["Playe
     for name in search_options:
         del options[name]
     given = _given(*search_options)
-    players = [make_player(name, given, default_network_to_judge()) for name in names]
+    players = [make_player(name, given, default_network_to_judge(), allow_outside=True) for name in names]
     for player in players:
         click.echo(f"{player.name}: {player.description}")
     if not any("guide" in player.identity for player in players):

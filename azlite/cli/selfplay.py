@@ -10,12 +10,13 @@ from azlite.cli.common import (
     INTERRUPTED,
     Command,
     Seed,
+    announced_cluster,
+    cluster_option,
     compile_notice,
     evaluations_option,
     guide_option,
     workers_option,
 )
-from azlite.runtime.errors import AzliteError
 from azlite.runtime.files import refuse_to_overwrite, require_writable
 
 MAX_GAMES = 500_000
@@ -38,6 +39,7 @@ MAX_GAMES = 500_000
     "--temperature", type=float, default=0.0, help="Above 0, columns are sampled from the policy target."
 )
 @workers_option
+@cluster_option
 def selfplay(
     guide: str,
     checkpoint: str | None,
@@ -49,14 +51,15 @@ def selfplay(
     root_noise: float,
     temperature: float,
     workers: int,
+    cluster: str | None,
 ) -> None:
     """Play games to a file, with each move's position, search result and outcome."""
     import numpy as np
     from tqdm import tqdm
 
     from azlite.evaluation.statistics import t_interval
-    from azlite.network.weights import find_network, load_network
     from azlite.runtime.limits import require_memory
+    from azlite.search.python_guide import guide_identity, load_guide
     from azlite.search.searcher import Searcher
     from azlite.search.settings import SearchSettings
     from azlite.selfplay.game_file import ends_game, save_games
@@ -64,17 +67,10 @@ def selfplay(
     from azlite.selfplay.player import TYPICAL_GAME_MOVES, SelfPlayer
     from azlite.selfplay.settings import SelfPlaySettings
 
-    if guide == "probe" and checkpoint is not None:
-        raise AzliteError("The probe guide uses no network, so it takes no --checkpoint.")
     refuse_to_overwrite(out)
     settings = SelfPlaySettings.at(evaluations, root_noise, temperature)
-    network = (
-        load_network(find_network("champion" if checkpoint is None else checkpoint))
-        if guide == "network"
-        else None
-    )
-    searcher = Searcher(network, SearchSettings(evaluations=evaluations))
-    searcher.require_memory(workers)
+    searcher = Searcher(load_guide(guide, checkpoint), SearchSettings(evaluations=evaluations))
+    searcher.require_memory(workers if cluster in (None, "local") else 0)
     expected_moves = games * min(max_moves, TYPICAL_GAME_MOVES)
     require_memory(
         4 * expected_moves * MOVE.itemsize, f"A file of {games:,} games", "Play fewer to each file."
@@ -83,9 +79,14 @@ def selfplay(
     click.echo(searcher.describe())
 
     pieces, scores = [], []
-    with compile_notice(), suppress(KeyboardInterrupt), tqdm(total=games, unit=" games", disable=None) as bar:
+    with (
+        announced_cluster(cluster, workers) as pool,
+        compile_notice(),
+        suppress(KeyboardInterrupt),
+        tqdm(total=games, unit=" games", disable=None) as bar,
+    ):
         player = SelfPlayer(searcher, settings, max_moves=max_moves)
-        with closing(player.play_games(seed, games, workers)) as played:
+        with closing(player.play_games(seed, games, pool or workers)) as played:
             for piece in played:
                 pieces.append(piece)
                 scores.append(piece["score"][ends_game(piece)])
@@ -93,12 +94,8 @@ def selfplay(
     if not scores:
         raise KeyboardInterrupt
 
-    notes: dict[str, object] = {
-        "guide": guide,
-        "network": network and network.sha256,
-        "seed": seed,
-        "max_moves": max_moves,
-    }
+    notes: dict[str, object] = {"network": None, **guide_identity(searcher.network)}
+    notes |= {"seed": seed, "max_moves": max_moves}
     notes |= {"evaluations": evaluations, "root_noise": root_noise, "temperature": temperature}
     save_games(pieces, notes, out)
     final = np.concatenate(scores)

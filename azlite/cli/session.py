@@ -13,7 +13,7 @@ import click
 from tqdm import tqdm
 
 from azlite.arena.player import Player
-from azlite.cli.common import compile_notice
+from azlite.cli.common import announced_cluster, compile_notice
 from azlite.evaluation.ledger import Ledger
 from azlite.evaluation.referee import Progress, Referee
 from azlite.evaluation.scorecard import Report, Sheet
@@ -74,7 +74,9 @@ class Session:
 
 
 @contextmanager
-def open_session(judge: str, workers: int, ledger_file: Path, json_file: Path | None) -> Iterator[Session]:
+def open_session(
+    judge: str, workers: int, cluster: str | None, ledger_file: Path, json_file: Path | None
+) -> Iterator[Session]:
     """Everything that can be refused is refused here, before any game."""
     network = None if judge == "none" else load_network(find_network(judge))
     ledger = Ledger(ledger_file)
@@ -86,9 +88,10 @@ def open_session(judge: str, workers: int, ledger_file: Path, json_file: Path | 
             if json_file.resolve() == ledger_file.resolve():
                 raise click.UsageError("--json and --ledger cannot be the same file.")
             file = stack.enter_context(atomic_write(json_file))
+        pool = stack.enter_context(announced_cluster(cluster, workers))
         stack.enter_context(compile_notice())
         try:
-            with closing(_Bar()) as bar, Referee(workers, network, bar) as referee:
+            with closing(_Bar()) as bar, Referee(pool or workers, network, bar) as referee:
                 yield Session(referee, ledger, file)
         except KeyboardInterrupt:
             click.echo("Finished games are saved. Run the same command to go on.", err=True)

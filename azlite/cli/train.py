@@ -14,16 +14,20 @@ from azlite.cli.common import (
     INTERRUPTED,
     Command,
     Seed,
+    announced_cluster,
+    cluster_option,
     compile_notice,
     pasteable,
     python_command,
     workers_option,
 )
 from azlite.runtime.errors import AzliteError
+from azlite.runtime.executor import Pool
 
 if TYPE_CHECKING:
     from azlite.training.config import Config
     from azlite.training.run import Run
+    from azlite.training.schedule import Clock
 
 
 @click.command(cls=Command)
@@ -46,6 +50,7 @@ if TYPE_CHECKING:
 @click.option("--moves", type=int, help="Train on this many moves. The run is then repeatable bit for bit.")
 @click.option("--minutes", type=float, help="Train for this long, compilation aside.")
 @workers_option
+@cluster_option
 @click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to fit the network."
 )
@@ -62,12 +67,13 @@ def train(
     assignments: tuple[str, ...],
     run_dir: Path | None,
     workers: int,
+    cluster: str | None,
     device: str,
     list_settings: bool,
     **options: Any,
 ) -> None:
     """Train a network by self-play."""
-    config = _config(config_name, assignments, run_dir, options)
+    config = _config(config_name, assignments, run_dir, options, will_train=not list_settings)
     if list_settings:
         click.echo(config.as_toml(), nl=False)
         return
@@ -78,24 +84,37 @@ def train(
     new_or_named = nullcontext(run_dir) if run_dir else new_run_folder(Path(config_name or "default").stem)
     with new_or_named as path, compile_notice(), open_run(config, path, workers, device) as run:
         if run.is_finished:
-            moves = run.trainer.clock.moves
-            click.echo(f"The run in {path} is finished, at move {moves:,}. A larger budget extends it.")
+            clock = run.trainer.clock
+            click.echo(f"The run in {path} is finished, at move {clock.moves:,}. {_how_to_extend(clock)}")
         else:
-            _train(run)
-    folder = str(path)
+            with announced_cluster(cluster, workers) as pool:
+                _train(run, pool)
+    folder, module = str(path), config.network.module
     if not run.is_finished:
         click.echo(f"Saved at move {run.trainer.clock.moves:,}.")
-        click.echo(f"To go on:\n  {pasteable('train', '--run-dir', folder)}")
+        again = [f"--set=network.module={module}"] if module else []
+        again += ["--cluster", cluster] if cluster else []
+        click.echo(f"To go on:\n  {pasteable('train', '--run-dir', folder, *again)}")
         sys.exit(INTERRUPTED)
     click.echo(f"The network is {path / 'net.safetensors'}")
-    click.echo(
-        f"Screen it against the baseline:\n  {pasteable('evaluate', 'screen', '--checkpoint', folder)}"
-    )
+    screen = pasteable("evaluate", "screen", *(["--guide", module] if module else []), "--checkpoint", folder)
+    click.echo(f"Screen it against the baseline:\n  {screen}")
     click.echo(f"See its curves:\n  {_tensorboard_command(path)}")
 
 
+def _how_to_extend(clock: "Clock") -> str:
+    if not clock.are_files_spent:
+        return "A larger budget extends it."
+    also = ", with a larger budget," if clock.is_budget_spent else ""
+    return f"It has made all its passes over the files. A larger --set data.passes{also} extends it."
+
+
 def _config(
-    name: str | None, assignments: tuple[str, ...], run_dir: Path | None, options: dict[str, Any]
+    name: str | None,
+    assignments: tuple[str, ...],
+    run_dir: Path | None,
+    options: dict[str, Any],
+    will_train: bool,
 ) -> "Config":
     from azlite.training.config import changed_config, load_config, parse_assignment
     from azlite.training.folder import saved_config
@@ -113,19 +132,27 @@ def _config(
         (fields.get(option, option), value) for option, value in options.items() if value not in (None, ())
     ]
     if name is None and run_dir and (saved := saved_config(run_dir)):
-        return changed_config(saved, changes, f"The config of {run_dir}")
+        config = changed_config(saved, changes, f"The config of {run_dir}")
+        module = config.network.module
+        if module is not None and "network.module" not in dict(changes) and will_train:
+            raise AzliteError(
+                f"The run in {run_dir} trains the torch module {module!r}, and azlite imports code only when "
+                "you name it. If you trust it, give the run's --config again, or --set network.module."
+            )
+        return config
     return load_config(name or "default", changes)
 
 
-def _train(run: "Run") -> None:
+def _train(run: "Run", cluster: Pool | None) -> None:
     from tqdm import tqdm
 
+    from azlite.evaluation.statistics import t_interval
     from azlite.training.validation import baseline_level
 
     stop, clock, validation = Event(), run.trainer.clock, run.config.validation
     action = f"Resuming at move {clock.moves:,}" if run.resumed else "Training"
     click.echo(
-        f"{action} in {run.folder.path}: PUCT self-play with a network of width {run.trainer.actor.width}, "
+        f"{action} in {run.folder.path}: PUCT self-play with {run.trainer.architecture.describe()}, "
         f"on {run.workers} workers, fitted on the {'GPU' if run.device.type == 'cuda' else 'CPU'}."
     )
     click.echo(f"Watch it: {_tensorboard_command(run.folder.path)}")
@@ -135,7 +162,7 @@ def _train(run: "Run") -> None:
         for number in signal.SIGINT, signal.SIGTERM:
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
         bar = None
-        for status in run.train(stop):
+        for status in run.train(stop, cluster):
             # Opened late, so that compiling does not count towards the time left.
             interval = 0.2 if sys.stderr.isatty() else 10
             bar = bar or stack.enter_context(
@@ -149,11 +176,11 @@ def _train(run: "Run") -> None:
             )
             bar.update(min(status.progress, 1 - 1e-9) - bar.n)
 
-    if run.is_finished:
-        score, error = run.scalars["validation/score"], run.scalars["validation/score_standard_error"]
+    if run.is_finished and run.validation:
+        scores = run.validation.scores
         click.echo(
             f"Score on {validation.games} validation games at {validation.evaluations} evaluations a move: "
-            f"{score:,.0f} ± {1.96 * error:,.0f} (95%). "
+            f"{scores.mean():,.0f} ± {t_interval(scores).high - scores.mean():,.0f} (95%). "
             f"The baseline scores {baseline_level(validation.games)['validation/score']:,.0f} on them."
         )
 

@@ -14,9 +14,9 @@ from azlite.arena.searches import FROZEN_SEARCH, Search, puct_search, remembered
 from azlite.drop7.luck import MAX_SEED
 from azlite.evaluation.scorecard import fingerprint
 from azlite.evaluation.seeds import VALIDATION_SEEDS, describe_seeds, overlap
-from azlite.network.weights import Network
 from azlite.runtime.paths import CONFIGS
 from azlite.runtime.settings import Settings, find_toml, read_toml
+from azlite.search.python_guide import AnyGuide
 from azlite.search.settings import SearchSettings
 
 PROTOCOLS = CONFIGS / "protocols"
@@ -119,7 +119,7 @@ class Protocol(Settings):
         """A hash of what the file says, whatever its comments, layout and line ends."""
         return fingerprint([self.model_dump(mode="json", exclude_unset=True), list(self.gates)])
 
-    def arms(self, network: Network | None) -> Arms:
+    def arms(self, network: AnyGuide) -> Arms:
         """The players. Until their games part they meet the same positions, so they share their work."""
         frozen = self.challenger == "frozen"
         search = (FROZEN_SEARCH if frozen else puct_search(network, self.search)).shared()

@@ -4,6 +4,8 @@ import shutil
 import time
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -19,6 +21,7 @@ from azlite.evaluation.luck import measure_luck
 from azlite.evaluation.scorecard import Report, Sheet, fingerprint
 from azlite.network.weights import Network
 from azlite.runtime.errors import AzliteError
+from azlite.runtime.executor import Workers, threads_here
 from azlite.runtime.kernels import cache_folder
 from azlite.runtime.tensor_files import TensorFormat
 
@@ -48,7 +51,7 @@ class Referee:
 
     def __init__(
         self,
-        workers: int,
+        workers: Workers,
         judge: Network | None,
         progress: Progress | None = None,
         folder: Path | None = None,
@@ -73,7 +76,7 @@ class Referee:
 
     def require_memory(self, players: Sequence[Player]) -> None:
         for player in players:
-            player.require_memory(self.workers)
+            player.require_memory(threads_here(self.workers))
 
     def report(self, kind: str) -> Report:
         """How each report begins."""
@@ -90,7 +93,9 @@ class Referee:
             done += len(batch[0].games)
             self.progress.advance(len(batch[0].games), resumed=True)
             yield batch
-        batches = play_batches(players, seeds[done:], max_moves, self.workers, self._judged)
+        # A fresh copy of the judge has no compiled weights to carry to a cluster.
+        finish = partial(_judged, self.judge and replace(self.judge))
+        batches = play_batches(players, seeds[done:], max_moves, self.workers, finish)
         for batch in self._running.enter_context(closing(batches)):
             self._unsaved.setdefault(folder, (done, []))[1].append(batch)
             self._unsaved_moves += sum(len(sheet.columns) for sheet in batch)
@@ -103,10 +108,6 @@ class Referee:
             self.progress.advance(len(batch[0].games), resumed=False)
             yield batch
 
-    def _judged(self, played: Played) -> Sheet:
-        luck = measure_luck(self.judge, played) if self.judge else np.zeros(0)
-        return Sheet(*played, luck)
-
     def _save(self) -> None:
         unsaved, self._unsaved = self._unsaved, {}
         self._unsaved_moves, self._saved_at = 0, time.monotonic()
@@ -118,6 +119,10 @@ class Referee:
                 for name, array in sheet._asdict().items()
             }
             PART.write(folder / str(first_game), arrays, {"players": len(sheets)})
+
+
+def _judged(judge: Network | None, played: Played) -> Sheet:
+    return Sheet(*played, measure_luck(judge, played) if judge else np.zeros(0))
 
 
 def _load(path: Path) -> Batch:

@@ -1,14 +1,18 @@
-"""Running self-play from Python, on threads and in pieces short enough to interrupt."""
+"""Running self-play from Python, on many workers and in pieces short enough to interrupt."""
 
-from collections.abc import Generator
+import math
+from collections.abc import Generator, Sequence
 from threading import Event
 
 import numpy as np
 
-from azlite.runtime.executor import map_in_order
+from azlite.runtime.executor import Workers, count_of, map_in_order
+from azlite.search.forest import search_together
+from azlite.search.python_guide import PythonGuide
 from azlite.search.searcher import Searcher
-from azlite.selfplay.play import MOVE, Recipe, new_stream, play_moves
+from azlite.selfplay.play import MOVE, STREAM, Recipe, new_stream, play_moves
 from azlite.selfplay.settings import SelfPlaySettings
+from azlite.selfplay.together import replant_streams
 
 NO_CAP = 2**31 - 1
 ONE_PLY_EVALUATIONS = 20
@@ -31,7 +35,7 @@ class SelfPlayer:
         self.moves_per_call = max(1, int(_EVALUATIONS_PER_CALL / (mix @ budgets.clip(ONE_PLY_EVALUATIONS))))
 
     def play(self, stream: np.ndarray, count: int, stop: Event) -> np.ndarray:
-        """A stream's next `count` moves. Fewer come back if its games run out or `stop` is set."""
+        """A stream's next `count` moves, or fewer if its games run out or `stop` is set."""
         tree, guide = self.searcher.workspace()
         moves, played = np.zeros(count, MOVE), 0
         while played < count and stream["game"] < stream["stop_game"] and not stop.is_set():
@@ -39,18 +43,43 @@ class SelfPlayer:
             played += play_moves(tree, guide, self.searcher.plan, self.recipe, stream, piece)
         return moves[:played]
 
-    def play_games(self, seed: int, games: int, workers: int) -> Generator[np.ndarray, None, None]:
+    def play_streams(self, streams: np.ndarray, counts: Sequence[int], stop: Event) -> list[np.ndarray]:
+        """The same for up to `searcher.games_at_once` streams. Only this takes a Python guide."""
+        guide, plan = self.searcher.network, self.searcher.plan
+        if not isinstance(guide, PythonGuide):
+            return [self.play(streams[index : index + 1], count, stop) for index, count in enumerate(counts)]
+        assert len(streams) == len(counts) <= self.searcher.games_at_once
+        forest, wanted = self.searcher.forest(), np.array(counts)
+        moves, played = np.zeros((len(streams), wanted.max()), MOVE), np.zeros_like(wanted)
+
+        def replant() -> bool:
+            return not stop.is_set() and replant_streams(
+                forest, plan, self.recipe, streams, wanted, moves, played
+            )
+
+        search_together(forest, guide, plan, replant)
+        return [row[:count] for row, count in zip(moves, played, strict=True)]
+
+    def play_games(self, seed: int, games: int, workers: Workers) -> Generator[np.ndarray, None, None]:
         """Whole games, a few at a time and in order. They do not depend on the number of workers."""
-        per_task = max(1, min(self.moves_per_call // TYPICAL_GAME_MOVES, games // (4 * workers)))
+        each_worker = math.ceil(games / count_of(workers))
+        at_once = min(self.searcher.games_at_once, each_worker)
+        per_stream = max(1, min(self.moves_per_call // TYPICAL_GAME_MOVES, each_worker // 4) // at_once)
         stop = Event()
 
         def play_some(first: int) -> np.ndarray:
-            stream, pieces = new_stream(seed, first, min(first + per_task, games)), []
-            while len(piece := self.play(stream, 2 * TYPICAL_GAME_MOVES * per_task, stop)):
-                pieces.append(piece)
-            return join_moves(pieces)
+            starts = range(first, min(first + at_once * per_stream, games), per_stream)
+            streams = np.concatenate(
+                [new_stream(seed, start, min(start + per_stream, games)) for start in starts], dtype=STREAM
+            )
+            counts, calls = [2 * TYPICAL_GAME_MOVES * per_stream] * len(streams), []
+            while any(map(len, pieces := self.play_streams(streams, counts, stop))):
+                calls.append(pieces)
+            return join_moves(
+                [piece for of_one_stream in zip(*calls, strict=True) for piece in of_one_stream]
+            )
 
-        yield from map_in_order(play_some, range(0, games, per_task), workers, stop)
+        yield from map_in_order(play_some, range(0, games, at_once * per_stream), workers, stop)
 
 
 def join_moves(pieces: list[np.ndarray]) -> np.ndarray:

@@ -11,7 +11,7 @@ from azlite.network.shape import MAX_WIDTH, WIDTH_STEP
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.paths import CONFIGS
 from azlite.runtime.settings import Settings, find_toml, read_toml
-from azlite.search.settings import SearchTuning
+from azlite.search.settings import SearchSettings, SearchTuning
 from azlite.selfplay.settings import SelfPlaySettings
 
 # A killed run loses the round in progress, so a round must not take long.
@@ -37,6 +37,14 @@ class NetworkSettings(Settings):
     """The accumulator's size: 256, or that of `init`. Wider is slower, and stronger given enough data."""
     init: str | None = None
     """A network to start from: a file, a run's folder, champion or latest."""
+    module: str | None = None
+    """Train your own torch module, named as module:factory, in place of the built-in network."""
+
+    @model_validator(mode="after")
+    def _width_is_built_in(self) -> Self:
+        if self.module is not None and self.width is not None:
+            raise ValueError("width belongs to the built-in network, so it cannot be given with module")
+        return self
 
 
 class RoundSettings(Settings):
@@ -106,6 +114,11 @@ class Config(Settings):
                 "lower round.moves, round.streams or selfplay.budgets"
             )
         return self
+
+    @property
+    def selfplay_search(self) -> SearchSettings:
+        """The search, with room for the largest of self-play's budgets."""
+        return self.search.at(max(self.selfplay.budgets))
 
     def flat(self) -> dict[str, Any]:
         """Every field under the dotted name that `--set` takes."""

@@ -13,11 +13,13 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from azlite.drop7.rules import RULES_VERSION
-from azlite.network.weights import NETWORK_FILE, Network, load_network, save_network
+from azlite.network.weights import FORMAT as NETWORK_FORMAT
+from azlite.network.weights import NETWORK_FILE, Network, save_network
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.files import PARTIAL_SUFFIX, writing
 from azlite.runtime.paths import RUNS
 from azlite.runtime.tensor_files import TensorFormat
+from azlite.search.python_guide import save_module_weights
 from azlite.training.config import Config
 from azlite.training.schedule import Clock
 
@@ -104,26 +106,33 @@ class RunFolder(NamedTuple):
         """Make it the run's current network, unless it already is."""
         path = self.path / NETWORK_FILE
         with suppress(AzliteError):
-            if load_network(path).sha256 == network.sha256:
+            if Network(*NETWORK_FORMAT.read(path)).sha256 == network.sha256:
                 return
-        save_network(network, path)
+        _save(network, path)
 
     def keep_if_best(self, network: Network) -> None:
         path, score = self.path / BEST_FILE, network.provenance["validation_score"]
-        if not path.exists() or score > load_network(path).provenance["validation_score"]:
-            save_network(network, path)
+        if not path.exists() or score > NETWORK_FORMAT.read_notes(path)["provenance"]["validation_score"]:
+            _save(network, path)
 
     def keep_snapshot(self, network: Network) -> None:
-        save_network(network, self.path / "snapshots" / f"{network.provenance['moves']}-moves.safetensors")
+        _save(network, self.path / "snapshots" / f"{network.provenance['moves']}-moves.safetensors")
+
+
+def _save(network: Network, path: Path) -> None:
+    if module := network.provenance["config"]["network"]["module"]:
+        save_module_weights(module, network, path)
+    else:
+        save_network(network, path)
 
 
 def require_same_config(saved: Config, wanted: Config, path: Path) -> None:
-    """Only the budget may change during a run."""
+    """Only the limits may change during a run."""
     before, after = saved.flat(), wanted.flat()
     differences = [
         f"{name} is {json.dumps(before[name])}, not {json.dumps(after[name])}"
         for name in before
-        if before[name] != after[name] and not name.startswith("budget.")
+        if before[name] != after[name] and not name.startswith(("budget.", "data.passes"))
     ]
     if differences:
         raise AzliteError(

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from azlite.network.model import Model
 from azlite.runtime.errors import AzliteError
+from azlite.training.architectures import Architecture
 from azlite.training.config import FitSettings
 from azlite.training.loss import Losses, compute_losses
 from azlite.training.replay import Batch
@@ -33,18 +33,16 @@ def flushing_denormals() -> Iterator[None]:
 
 
 class Learner:
-    def __init__(self, width: int, settings: FitSettings, seed: int, device: torch.device) -> None:
+    def __init__(
+        self, architecture: Architecture, settings: FitSettings, seed: int, device: torch.device
+    ) -> None:
         self.settings = settings
         # Freeing one large block tells glibc to keep freed tensors, not map them anew on every step.
         torch.empty(30 << 20, dtype=torch.uint8)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.model = Model(width).to(device)
-        dense = [parameter for parameter in self.model.parameters() if parameter is not self.model.embeddings]
-        groups = [
-            {"params": [self.model.embeddings], "peak": settings.embedding_learning_rate},
-            {"params": dense, "peak": settings.learning_rate},
-        ]
+            self.model = architecture.new_model().to(device)
+        groups = architecture.parameter_groups(self.model, settings)
         self.optimiser = torch.optim.AdamW(
             groups, betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
         )

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from azlite.network.model import Model
 from azlite.training.replay import Batch
 
 # Not −∞, which times a target of 0 would be NaN.
@@ -24,8 +23,9 @@ class Losses(NamedTuple):
         return self.value + self.value_given_disc + policy_weight * self.policy
 
 
-def compute_losses(model: Model, batch: Batch) -> Losses:
-    codes, value, policy, legal = (torch.from_numpy(array).to(model.embeddings.device) for array in batch)
+def compute_losses(model: nn.Module, batch: Batch) -> Losses:
+    device = next(model.parameters()).device
+    codes, value, policy, legal = (torch.from_numpy(array).to(device) for array in batch)
     prediction = model(codes)
     before_disc, by_disc = prediction.values[:, :, 0], prediction.values[:, :, 1:]
     given_disc = by_disc.diagonal(dim1=1, dim2=2).mT

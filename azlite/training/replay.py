@@ -39,12 +39,15 @@ class Replay:
         return bool(self.added.all())
 
     def draw(self, size: int, generator: np.random.Generator) -> Batch:
-        """About `size` samples: the same number from each group."""
+        return make_batch(self.pick(size, generator))
+
+    def pick(self, size: int, generator: np.random.Generator) -> np.ndarray:
+        """About `size` samples: a row of the same number from each group."""
         capacity, added = self.rings.shape[1], self.added[:, None]
         window = np.minimum(np.maximum(added // NEWEST_SHARE, _SMALLEST_WINDOW), np.minimum(added, capacity))
         ages = (generator.random((GROUPS, round(size / GROUPS))) * window).astype(np.int64)
         places = (added - 1 - ages) % capacity + capacity * np.arange(GROUPS)[:, None]
-        return make_batch(self.rings.reshape(-1).take(places))
+        return self.rings.reshape(-1).take(places)
 
     def state(self) -> dict[str, np.ndarray]:
         return {"replay/rings": self.rings[:, : self.added.max()].view(np.uint8), "replay/added": self.added}

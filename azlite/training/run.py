@@ -1,5 +1,6 @@
 """A training run from start to end: rounds, validation, curves and saving."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -12,19 +13,21 @@ from typing import Any, NamedTuple
 import torch
 
 from azlite import __version__
-from azlite.network.weights import Network, find_network, load_network
+from azlite.network.weights import Network, find_network
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.executor import thread_pool
+from azlite.runtime.executor import Pool, thread_pool
 from azlite.runtime.limits import require_memory, resident_megabytes
+from azlite.search.python_guide import AnyGuide, load_built_in, load_module_weights
 from azlite.search.searcher import Searcher
+from azlite.training.architectures import Architecture, BuiltIn, UserModule
 from azlite.training.config import DEFAULT_WIDTH, Config
 from azlite.training.folder import RunFolder, State, require_same_config
-from azlite.training.learner import choose_device
+from azlite.training.learner import choose_device, under
 from azlite.training.metrics import MetricsLog
 from azlite.training.tally import Tally, curves
 from azlite.training.targets import SAMPLE
 from azlite.training.trainer import Trainer
-from azlite.training.validation import baseline_level, validate
+from azlite.training.validation import Validation, baseline_level, validate
 
 LOG_SECONDS = 60
 LOG_POINTS = 200
@@ -38,6 +41,16 @@ class Status(NamedTuple):
     moves: int
     scalars: dict[str, float]
     """The latest value of every curve."""
+
+
+class _Stretch:
+    """The rounds since the curves last got a point."""
+
+    def __init__(self, progress: float) -> None:
+        self.tally, self._first_progress = Tally(), progress
+
+    def is_long(self, progress: float) -> bool:
+        return progress - self._first_progress >= 1 / LOG_POINTS or self.tally["seconds"] >= LOG_SECONDS
 
 
 @contextmanager
@@ -54,43 +67,61 @@ class Run:
         state = folder.load()
         self.resumed = state is not None
         self.trainer, self.origin = self._resume(state) if state else self._begin()
-        Searcher(self.trainer.actor, config.search.at(max(config.selfplay.budgets))).require_memory(workers)
+        Searcher(self._guide(), config.selfplay_search).require_memory(workers)
         self.log = MetricsLog(folder.path, state.log_sizes if state else {})
         self.scalars: dict[str, float] = {}
+        self.validation: Validation | None = None
+        """The latest that this process has played."""
+        self._stretch = _Stretch(self.trainer.clock.progress)
+        self._saved_at = time.monotonic()
         if state:
             folder.publish(self.network())
 
-    def _new_trainer(self, width: int) -> Trainer:
+    def _new_trainer(self, architecture: Architecture) -> Trainer:
         fit = self.config.fit
-        # Saving copies the replay twice, and a step holds a few arrays of the batch's activations.
-        size = 3 * fit.window * SAMPLE.itemsize + 24 * fit.batch * width
+        # Saving copies the replay twice.
+        size = 3 * fit.window * SAMPLE.itemsize + architecture.step_bytes(fit.batch)
         require_memory(size, "This run", "Lower fit.window or fit.batch.")
-        return Trainer(self.config, width, self.device)
+        return Trainer(self.config, architecture, self.device)
 
     def _begin(self) -> tuple[Trainer, dict[str, Any]]:
+        settings, init = self.config.network, self._initial_network()
+        if settings.module is not None:
+            trainer = self._new_trainer(UserModule(settings.module))
+        else:
+            trainer = self._new_trainer(BuiltIn(init.width if init else settings.width or DEFAULT_WIDTH))
+        origin: dict[str, Any] = {"files": trainer.source.checksums}
+        if init:
+            trainer.start_from(init)
+            origin["init"] = {"sha256": init.sha256, **init.provenance}
+        return trainer, origin
+
+    def _initial_network(self) -> Network | None:
         settings = self.config.network
         if settings.init is None:
-            trainer = self._new_trainer(settings.width or DEFAULT_WIDTH)
-            return trainer, {"files": trainer.source.checksums}
-        network = load_network(find_network(settings.init))
+            return None
+        if settings.module is not None:
+            return load_module_weights(find_network(settings.init))
+        network = load_built_in(find_network(settings.init))
         if settings.width not in (None, network.width):
             raise AzliteError(
                 f"network.width is {settings.width}, but {network.path} has width {network.width}."
             )
-        trainer = self._new_trainer(network.width)
-        trainer.start_from(network)
-        return trainer, {
-            "files": trainer.source.checksums,
-            "init": {"sha256": network.sha256, **network.provenance},
-        }
+        return network
 
     def _resume(self, state: State) -> tuple[Trainer, dict[str, Any]]:
         require_same_config(state.config, self.config, self.folder.path)
-        trainer = self._new_trainer(2 * state.arrays["model/embeddings"].shape[1])
+        if (module := self.config.network.module) is not None:
+            trainer = self._new_trainer(UserModule(module))
+        else:
+            trainer = self._new_trainer(BuiltIn(Network(under("model/", state.arrays), {}).width))
         if trainer.source.checksums != state.origin["files"]:
             raise AzliteError(f"The self-play files have changed since the run in {self.folder.path} began.")
-        trainer.restore(state.arrays, state.clock.under(self.config.budget))
+        trainer.restore(state.arrays, state.clock.under(self.config.budget, trainer.source.most_moves))
         return trainer, state.origin
+
+    def _guide(self) -> AnyGuide:
+        return self.trainer.architecture.guide(self.trainer.actor)
 
     @property
     def is_finished(self) -> bool:
@@ -113,35 +144,39 @@ class Run:
         }
         return Network(self.trainer.actor.parameters, provenance)
 
-    def train(self, stop: Event) -> Iterator[Status]:
-        """Yield after each round, until the budget is spent or `stop` is set. Then save."""
+    def train(self, stop: Event, cluster: Pool | None = None) -> Iterator[Status]:
+        """Yield after each round, until the budget is spent or `stop` is set. Then save.
+
+        With a `cluster`, it plays the games, and this process fits and validates.
+        """
+        if cluster and self.config.data.files:
+            raise AzliteError("A run that learns from files plays no games, so it has no use for a cluster.")
         # Threads that play need the cores more than torch does, until there are many.
         torch.set_num_threads(max(1, self.workers // 4))
-        clock, tally, rounds = self.trainer.clock, Tally(), 0
         if not self.resumed:
             self._save()
-        last_save = last_round = time.monotonic()
-        logged_progress = clock.progress
+        laps = _laps()
         with _reporting_failures(), thread_pool(self.workers, stop) as pool:
             while not (self.is_finished or stop.is_set()):
-                if self._validations_due() > clock.validations:
+                if self._validations_due() > self.trainer.clock.validations:
                     with suppress(CancelledError):
                         self._validate(stop)
-                    continue
-                tally.add(self.trainer.play_round(pool, stop))
-                now, rounds = time.monotonic(), rounds + 1
-                if rounds > _ROUNDS_OFF_THE_CLOCK:
-                    clock.seconds += now - last_round
-                tally["seconds"] += now - last_round
-                last_round = now
-                if clock.progress - logged_progress >= 1 / LOG_POINTS or tally["seconds"] >= LOG_SECONDS:
-                    self._log(tally)
-                    tally, logged_progress = Tally(), clock.progress
-                if now - last_save >= self.config.save_seconds:
-                    self._save()
-                    last_save = now
-                yield Status(clock.progress, clock.moves, self.scalars)
+                else:
+                    yield self._end_round(self.trainer.play_round(pool, stop, cluster), *next(laps))
         self._save()
+
+    def _end_round(self, tally: Tally, number: int, seconds: float) -> Status:
+        """Count a round's time, and log and save if they are due."""
+        clock = self.trainer.clock
+        if number > _ROUNDS_OFF_THE_CLOCK:
+            clock.seconds += seconds
+        tally["seconds"] = seconds
+        self._stretch.tally.add(tally)
+        if self._stretch.is_long(clock.progress):
+            self._log()
+        if time.monotonic() - self._saved_at >= self.config.save_seconds:
+            self._save()
+        return Status(clock.progress, clock.moves, self.scalars)
 
     def _validations_due(self) -> int:
         """One at the start, one at the very end, and the rest evenly between."""
@@ -152,7 +187,7 @@ class Run:
 
     def _validate(self, stop: Event) -> None:
         clock, settings = self.trainer.clock, self.config.validation
-        validation = validate(self.trainer.actor, self.config, self.workers, stop)
+        validation = self.validation = validate(self._guide(), self.config, self.workers, stop)
         if clock.moves == 0:
             self.log.describe_run(self.config.flat())
         self.log.add_validation(clock.moves, validation, baseline_level(settings.games))
@@ -163,7 +198,8 @@ class Run:
         if (clock.validations - 1) * SNAPSHOTS // settings.times > done * SNAPSHOTS // settings.times:
             self.folder.keep_snapshot(network)
 
-    def _log(self, tally: Tally) -> None:
+    def _log(self) -> None:
+        tally, self._stretch = self._stretch.tally, _Stretch(self.trainer.clock.progress)
         if tally["positions"]:
             scalars = curves(tally, self.config.selfplay.budgets)
             scalars |= {
@@ -178,6 +214,13 @@ class Run:
             State(self.config, self.trainer.clock, self.trainer.state(), self.origin, self.log.sizes())
         )
         self.folder.publish(self.network())
+        self._saved_at = time.monotonic()
+
+
+def _laps() -> Iterator[tuple[int, float]]:
+    """Each call to `next` gives its number from 1, and the seconds since the last, or since this call."""
+    times = itertools.chain([time.monotonic()], iter(time.monotonic, None))
+    return enumerate((end - start for start, end in itertools.pairwise(times)), 1)
 
 
 @contextmanager

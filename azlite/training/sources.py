@@ -1,15 +1,16 @@
 """Where a round's positions come from: fresh self-play, or files of it."""
 
 import math
+import time
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
-from azlite.network.weights import Network
 from azlite.runtime.errors import AzliteError
+from azlite.search.python_guide import AnyGuide
 from azlite.search.searcher import Searcher
 from azlite.selfplay.game_file import load_games
 from azlite.selfplay.play import STREAM, new_stream
@@ -22,17 +23,32 @@ from azlite.training.targets import SAMPLE, make_samples, samples_from_outcomes
 _GAMES_PER_STREAM = 1 << 40
 
 
-class Harvest(NamedTuple):
-    """One stream's part of a round."""
+class Order(NamedTuple):
+    """One task of a round."""
 
-    samples: np.ndarray
-    stream: np.ndarray
-    """Where the stream stands afterwards."""
+    streams: np.ndarray
+    counts: list[int]
+    """How many positions are wanted of each."""
+
+
+class Harvest(NamedTuple):
+    samples: list[np.ndarray]
+    """Those of each stream."""
+    streams: np.ndarray
+    """Where the streams stand afterwards."""
     tally: Tally
 
 
-Harvester = Callable[[np.ndarray, int], Harvest]
-"""Takes a copy of a stream, and how many positions are wanted of it."""
+@dataclass(frozen=True)
+class Harvester:
+    fill: Callable[[Order], Harvest]
+    streams_at_once: int = 1
+
+    def __call__(self, order: Order) -> Harvest:
+        start = time.perf_counter()
+        harvest = self.fill(order)
+        harvest.tally["busy seconds"] = time.perf_counter() - start
+        return harvest
 
 
 def new_streams(key: int, count: int) -> np.ndarray:
@@ -48,16 +64,19 @@ class SelfPlaySource:
         self.config = config
         self.most_moves: int | None = None
         self.checksums: list[int] = []
-        self.search = config.search.at(max(config.selfplay.budgets))
 
-    def harvester(self, actor: Network, progress: float, stop: Event) -> Harvester:
-        player = SelfPlayer(Searcher(actor, self.search), self.config.selfplay, progress)
-        return partial(self._play, player, stop)
+    def harvester(self, guide: AnyGuide, progress: float, stop: Event) -> Harvester:
+        player = SelfPlayer(Searcher(guide, self.config.selfplay_search), self.config.selfplay, progress)
+        trace_decay = self.config.fit.trace_decay
 
-    def _play(self, player: SelfPlayer, stop: Event, stream: np.ndarray, count: int) -> Harvest:
-        moves = player.play(stream, count, stop)
-        samples = make_samples(moves, self.config.fit.trace_decay)
-        return Harvest(samples, stream, tally_moves(moves, player.recipe.budgets))
+        def play(order: Order) -> Harvest:
+            harvest = Harvest([], order.streams.copy(), Tally())
+            for moves in player.play_streams(harvest.streams, order.counts, stop):
+                harvest.samples.append(make_samples(moves, trace_decay))
+                harvest.tally.add(tally_moves(moves, player.recipe.budgets))
+            return harvest
+
+        return Harvester(play, player.searcher.games_at_once)
 
 
 class FileSource:
@@ -67,7 +86,7 @@ class FileSource:
         parts, self.checksums = [], []
         for path in config.data.files:
             moves, notes = load_games(path)
-            by_network = notes.get("guide") == "network"
+            by_network = notes.get("guide") == "network" or notes.get("network")
             parts.append(
                 make_samples(moves, config.fit.trace_decay) if by_network else samples_from_outcomes(moves)
             )
@@ -77,10 +96,13 @@ class FileSource:
             raise AzliteError("The files hold too few moves to learn from. Play at least ten whole games.")
         self.most_moves = math.ceil(config.data.passes * len(self.samples))
 
-    def harvester(self, actor: Network, progress: float, stop: Event) -> Harvester:
-        return self._draw
+    def harvester(self, guide: AnyGuide, progress: float, stop: Event) -> Harvester:
+        return Harvester(self._draw)
 
-    def _draw(self, stream: np.ndarray, count: int) -> Harvest:
+    def _draw(self, order: Order) -> Harvest:
+        stream, (count,) = order.streams.copy(), order.counts
         generator = np.random.default_rng([stream["key"][0], stream["game"][0]])
         stream["game"] += 1
-        return Harvest(self.samples.take(generator.integers(len(self.samples), size=count)), stream, Tally())
+        return Harvest(
+            [self.samples.take(generator.integers(len(self.samples), size=count))], stream, Tally()
+        )

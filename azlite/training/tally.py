@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from azlite.runtime.kernels import kernel
-from azlite.training.loss import Losses
 from azlite.training.replay import Batch
+
+# A cluster's workers keep tallies, and need no torch.
+if TYPE_CHECKING:
+    from azlite.training.loss import Losses
 
 _TOTALS = ("moves", "evaluations", "cleared", "revealed", "games", "score", "length")
 
@@ -15,6 +19,9 @@ _TOTALS = ("moves", "evaluations", "cleared", "revealed", "games", "score", "len
 class Tally(defaultdict[str, float]):
     def __init__(self) -> None:
         super().__init__(float)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tally, (), None, None, iter(self.items())
 
     def add(self, other: "Tally") -> None:
         for name, amount in other.items():
@@ -48,7 +55,7 @@ def tally_moves(moves: np.ndarray, budgets: np.ndarray) -> Tally:
     return tally
 
 
-def tally_step(losses: Losses, batch: Batch) -> Tally:
+def tally_step(losses: "Losses", batch: Batch) -> Tally:
     log_policy = losses.log_policy.numpy(force=True)
     tally = Tally()
     tally["batches"] = 1

@@ -1,36 +1,37 @@
 """Self-play and fitting, side by side in rounds.
 
 In each round one task fits the model to the positions so far, while the others play new ones with
-the network that the last round left. Neither waits for the other, and which thread does what
+the network that the last round left. Neither waits for the other, and which worker does what
 changes nothing. A round's games count only once it is whole, so the state can be saved at any time.
 """
 
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import Executor
-from functools import partial
+from collections.abc import Mapping
+from concurrent.futures import wait
 from threading import Event
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 from azlite.network.weights import Network
+from azlite.runtime.executor import Pool, ThreadPool
+from azlite.training.architectures import Architecture
 from azlite.training.config import Config
 from azlite.training.learner import Learner, flushing_denormals, under
 from azlite.training.replay import Replay
 from azlite.training.schedule import Clock
-from azlite.training.sources import FileSource, SelfPlaySource, new_streams
+from azlite.training.sources import FileSource, Harvest, Order, SelfPlaySource, new_streams
 from azlite.training.tally import Tally, tally_step
 
-Result = TypeVar("Result")
+# How often a round that is waiting for its games looks at `stop`.
+_PATIENCE_SECONDS = 0.2
 
 
 class Trainer:
-    def __init__(self, config: Config, width: int, device: torch.device) -> None:
-        self.config = config
+    def __init__(self, config: Config, architecture: Architecture, device: torch.device) -> None:
+        self.config, self.architecture = config, architecture
         self.source = FileSource(config) if config.data.files else SelfPlaySource(config)
-        self.learner = Learner(width, config.fit, config.seed, device)
+        self.learner = Learner(architecture, config.fit, config.seed, device)
         self.actor = self._export()
         self.replay = Replay(config.fit.window)
         self.streams = new_streams(config.seed, config.round.streams)
@@ -50,31 +51,39 @@ class Trainer:
         # With the seed alone, a run would meet the same discs as the one that made its network.
         self.streams["key"] ^= int(network.sha256[:15], 16)
 
-    def play_round(self, pool: Executor, stop: Event) -> Tally:
+    def play_round(self, pool: ThreadPool, stop: Event, cluster: Pool | None = None) -> Tally:
         """Run a round, or as much of its fitting as there is time for before `stop` is set."""
-        clock, progress = self.clock, self.clock.progress
-        harvest = self.source.harvester(self.actor, progress, stop)
-        fitting = pool.submit(_timed, partial(self._fit, stop))
-        playing = [
-            pool.submit(_timed, partial(harvest, self.streams[[index]], count))
-            for index, count in enumerate(self._moves_for_each_stream())
-        ]
-        (actor, tally), seconds = fitting.result()
-        tally["fitting seconds"] = tally["busy seconds"] = seconds
-        harvests = [future.result() for future in playing]
-        if stop.is_set():
-            return Tally()
-
-        self.actor, clock.owed_progress = actor, progress
-        for index, ((samples, stream, its_tally), seconds) in enumerate(harvests):
-            self.replay.add(samples)
-            self.streams[index] = stream[0]
-            clock.moves += len(samples)
-            clock.steps_owed += len(samples) * self.config.fit.reuse / self.config.fit.batch
-            tally.add(its_tally)
-            tally["positions"] += len(samples)
-            tally["busy seconds"] += seconds
+        progress = self.clock.progress
+        harvester = self.source.harvester(self.architecture.guide(self.actor), progress, stop)
+        orders = self._orders(harvester.streams_at_once)
+        fitting = pool.submit(self._fit, stop)
+        with (cluster or pool).sharing(harvester, stop) as start:
+            playing = [start(order) for order in orders]
+            actor, tally = fitting.result()
+            while wait(playing, _PATIENCE_SECONDS).not_done and not stop.is_set():
+                pass
+            if stop.is_set():
+                return Tally()
+            harvests = [future.result() for future in playing]
+        self.actor, self.clock.owed_progress = actor, progress
+        self._take_in(harvests, tally)
         return tally
+
+    def _orders(self, streams_at_once: int) -> list[Order]:
+        counts = self._moves_for_each_stream()
+        groups = [slice(first, first + streams_at_once) for first in range(0, len(counts), streams_at_once)]
+        return [Order(self.streams[group], counts[group]) for group in groups]
+
+    def _take_in(self, harvests: list[Harvest], tally: Tally) -> None:
+        index, fit = 0, self.config.fit
+        for harvest in harvests:
+            tally.add(harvest.tally)
+            for samples, stream in zip(harvest.samples, harvest.streams, strict=True):
+                self.replay.add(samples)
+                self.streams[index], index = stream, index + 1
+                self.clock.moves += len(samples)
+                self.clock.steps_owed += len(samples) * fit.reuse / fit.batch
+                tally["positions"] += len(samples)
 
     def _moves_for_each_stream(self) -> list[int]:
         streams, clock = len(self.streams), self.clock
@@ -87,19 +96,21 @@ class Trainer:
         return self.clock.steps_owed >= 1 and self.replay.is_ready()
 
     def _fit(self, stop: Event) -> tuple[Network, Tally]:
-        last_step = None
+        start, last_step = time.perf_counter(), None
         with flushing_denormals():
             while self._can_step() and not stop.is_set():
                 generator = np.random.default_rng([self.config.seed, self.clock.steps])
-                batch = self.replay.draw(self.config.fit.batch, generator)
+                batch = self.architecture.draw(self.replay, self.config.fit.batch, generator)
                 last_step = self.learner.step(batch, self.clock.learning_share), batch
                 self.clock.steps += 1
                 self.clock.steps_owed -= 1
-        return self._export(), tally_step(*last_step) if last_step else Tally()
+        actor, tally = self._export(), tally_step(*last_step) if last_step else Tally()
+        tally["fitting seconds"] = tally["busy seconds"] = time.perf_counter() - start
+        return actor, tally
 
     def _export(self) -> Network:
         network = Network(self.learner.model.export(), {})
-        _ = network.compiled  # Quantise it now, while the other threads still have work.
+        self.architecture.guide(network)  # Quantise it now, while the other threads still have work.
         return network
 
     def state(self) -> dict[str, np.ndarray]:
@@ -118,8 +129,3 @@ class Trainer:
         self.actor = Network(under("actor/", arrays), {})
         self.streams.view(np.int64)[:] = arrays["streams"]
         self.clock = clock
-
-
-def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start

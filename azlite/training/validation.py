@@ -13,17 +13,18 @@ from azlite.arena.batches import play_games
 from azlite.arena.player import Choices
 from azlite.arena.players import search_player
 from azlite.arena.searches import puct_search
+from azlite.drop7.board import POSITION
 from azlite.evaluation.seeds import VALIDATION_SEEDS
 from azlite.network.shape import to_points
-from azlite.network.weights import Network
+from azlite.search.python_guide import AnyGuide
 from azlite.search.searcher import Searcher
 from azlite.selfplay.game_file import ends_game
 from azlite.selfplay.player import SelfPlayer, join_moves
 from azlite.selfplay.settings import SelfPlaySettings
 from azlite.training.config import Config
 
-CALIBRATION_GAMES = 256
 CALIBRATION_BINS = 10
+EXAMPLE_EVALUATIONS = 2000
 _CALIBRATION_SEED = 1 << 62
 
 
@@ -44,9 +45,9 @@ def _means(scores: np.ndarray, lengths: np.ndarray) -> dict[str, float]:
     return {"validation/score": float(scores.mean()), "validation/game_length": float(lengths.mean())}
 
 
-def validate(network: Network, config: Config, workers: int, stop: Event) -> Validation:
+def validate(guide: AnyGuide, config: Config, workers: int, stop: Event) -> Validation:
     """Setting `stop` cancels it."""
-    player = search_player(puct_search(network, config.search.at(config.validation.evaluations)))
+    player = search_player(puct_search(guide, config.search.at(config.validation.evaluations)))
 
     def choose(positions: np.ndarray) -> Choices:
         if stop.is_set():
@@ -60,16 +61,24 @@ def validate(network: Network, config: Config, workers: int, stop: Event) -> Val
     scalars = _means(scores, games["moves"])
     scalars["validation/score_standard_error"] = float(scores.std(ddof=1) / np.sqrt(len(scores)))
 
-    moves = greedy_games(network, config, 1, CALIBRATION_GAMES, workers)
-    scalars |= calibration(moves)
-    game = greedy_games(network, config, 2000, 1, 1)
-    return Validation(scores, scalars, game[len(game) // 2])
+    moves = _one_ply_games(guide, config, workers)
+    return Validation(scores, scalars | calibration(moves), _example(guide, config, moves))
 
 
-def greedy_games(network: Network, config: Config, evaluations: int, games: int, workers: int) -> np.ndarray:
-    settings = SelfPlaySettings.at(evaluations, root_noise=0, temperature=0)
-    player = SelfPlayer(Searcher(network, config.search.at(evaluations)), settings)
-    return join_moves(list(player.play_games(_CALIBRATION_SEED, games, workers)))
+def _one_ply_games(guide: AnyGuide, config: Config, workers: int) -> np.ndarray:
+    settings = SelfPlaySettings.at(1, root_noise=0, temperature=0)
+    player = SelfPlayer(Searcher(guide, config.search.at(1)), settings)
+    return join_moves(list(player.play_games(_CALIBRATION_SEED, config.validation.games, workers)))
+
+
+def _example(guide: AnyGuide, config: Config, moves: np.ndarray) -> np.ndarray:
+    """The middle move of the first game, searched again in earnest."""
+    move = moves[[ends_game(moves).argmax() // 2]]
+    position = move[list(POSITION.names or ())].astype(POSITION)
+    analysis = Searcher(guide, config.search.at(EXAMPLE_EVALUATIONS)).analyse(position)
+    for name in "column", "visits", "values":
+        move[name] = analysis[name]
+    return move[0]
 
 
 def calibration(moves: np.ndarray) -> dict[str, float]:

@@ -1,0 +1,185 @@
+"""A Dask cluster as a `Pool`. Dask places the tasks, and runs again those whose worker dies.
+
+What all tasks of a job share, such as a network, waits on the scheduler in a Dask variable. Each
+worker process fetches it once. Scattered data would be lost with the workers that held it, and would
+draw the tasks away from a worker that joins late.
+"""
+
+import hashlib
+import io
+import logging
+import pickle
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from threading import Event, Lock
+from typing import Any
+
+import cloudpickle
+import dask
+from distributed import Client, KilledWorker, LocalCluster, Variable, get_worker
+
+from azlite import __version__
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.executor import Result, Task
+
+CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 1
+_LOOPBACK = "127.0.0.1"
+_ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+_QUIET_AND_LEAN = {"distributed.worker.profile.enabled": False, "logging.distributed": "critical"}
+
+
+@cache
+def exact_version() -> str:
+    """Two checkouts can differ under one version number, and functions travel as Python's bytecode."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return f"azlite {__version__} (source {digest.hexdigest()[:12]}) on Python 3.{sys.version_info.minor}"
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self.client, self.address = client, client.scheduler.address
+        self._size, self._counted_at = 0, -float("inf")
+
+    @property
+    def size(self) -> int:
+        """At least 1, so that tasks wait on the scheduler for a worker to join."""
+        if time.monotonic() > self._counted_at + _RECOUNT_SECONDS and self._is_connected:
+            self._size, self._counted_at = sum(self.client.nthreads().values()), time.monotonic()
+        return max(self._size, 1)
+
+    @property
+    def _is_connected(self) -> bool:
+        return self.client.status == "running"
+
+    def describe(self) -> str:
+        threads = self.client.nthreads()
+        if not threads:
+            return f"The cluster at {self.address} has no workers yet. Play begins when one joins."
+        return f"The cluster at {self.address} has {sum(threads.values())} threads on {len(threads)} workers."
+
+    @contextmanager
+    def sharing(
+        self, work: Callable[[Task], Result], stop: Event | None
+    ) -> Iterator[Callable[[Task], Future[Result]]]:
+        packed = pack(work, stop)
+        shared, executor = Variable(client=self.client), self.client.get_executor(pure=False)
+        try:
+            shared.set(packed)
+            yield partial(executor.submit, run_task, exact_version(), shared.name)
+        except KilledWorker as error:
+            raise AzliteError(
+                f"One task was on {error.allowed_failures + 1} of the cluster's workers as each died. "
+                "They may be short of memory: see their logs."
+            ) from error
+        except Exception as error:
+            if self._is_connected and not isinstance(error, CancelledError):
+                raise
+            raise AzliteError(f"The scheduler at {self.address} has gone, or has been restarted.") from error
+        finally:
+            if self._is_connected:
+                executor.shutdown(wait=False)
+                shared.delete()
+
+
+@contextmanager
+def open_cluster(address: str, local_workers: int) -> Iterator[Cluster]:
+    """Connect to a scheduler. `local` starts one, with so many worker processes, for the block alone."""
+    if address != "local" and not _ADDRESS.fullmatch(address):
+        raise AzliteError(f"A cluster is local, or an address such as tcp://head:8786, not '{address}'.")
+    with ExitStack() as stack:
+        # Failures reach the user as errors, and Dask's log would repeat them with tracebacks.
+        logger = logging.getLogger("distributed")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+        if address == "local":
+            stack.enter_context(dask.config.set(_QUIET_AND_LEAN))
+            address = stack.enter_context(local_cluster(local_workers)).scheduler_address
+        try:
+            client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            raise AzliteError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        _refuse_other_versions(client)
+        yield Cluster(client)
+
+
+def local_cluster(workers: int) -> LocalCluster:
+    # Dask serves health checks over HTTP even with no dashboard, on any address unless it is told one.
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host=_LOOPBACK,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+        memory_limit=None,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _refuse_other_versions(client: Client) -> None:
+    for worker, version in client.run(exact_version, on_error="return").items():
+        # A worker that has just died is Dask's to deal with.
+        if not isinstance(version, OSError):
+            _require_version(worker, version, exact_version())
+
+
+def _require_version(worker: str, found: str | Exception, wanted: str) -> None:
+    if found != wanted:
+        has = f"has {found}" if isinstance(found, str) else f"cannot load this azlite ({found})"
+        raise AzliteError(
+            f"The worker at {worker} {has}, but this is {wanted}. Install the same on it, or stop it."
+        )
+
+
+class _TaskCancelled(Event):
+    """What `stop` becomes on a worker. It raises, since half a result must never pass for a whole one."""
+
+    def is_set(self) -> bool:
+        worker = get_worker()
+        if worker.state.tasks[worker.get_current_task()].state == "cancelled":
+            raise CancelledError
+        return False
+
+
+def pack(work: Callable[..., Any], stop: Event | None) -> bytes:
+    """`work` as it travels."""
+
+    class Packer(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            return (_TaskCancelled, ()) if value is stop else super().reducer_override(value)
+
+    file = io.BytesIO()
+    try:
+        Packer(file).dump(work)
+    except (pickle.PicklingError, TypeError) as error:
+        raise AzliteError(f"This player cannot be sent to a cluster: {error}.") from error
+    return file.getvalue()
+
+
+_fetching = Lock()
+
+
+@lru_cache(2)
+def _fetch(name: str) -> Callable[..., Any]:
+    try:
+        return pickle.loads(Variable(name).get(timeout=CONNECT_SECONDS))
+    except (ImportError, AttributeError) as error:
+        raise AzliteError(
+            f"The worker at {get_worker().address} lacks code that the player needs: {error}."
+        ) from error
+
+
+def run_task(version: str, name: str, task: Any) -> Any:
+    """This is what workers run. One that joined late meets its version check here."""
+    _require_version(get_worker().address, exact_version(), version)
+    with _fetching:
+        work = _fetch(name)
+    return work(task)
