@@ -9,6 +9,7 @@ from azlite import __version__
 from azlite.cli.common import Group
 from azlite.cli.d7p import d7p, move
 from azlite.cli.evaluate import evaluate
+from azlite.cli.explore import explore
 from azlite.cli.plan import plan
 from azlite.cli.round import round_command
 from azlite.cli.selfplay import selfplay
@@ -24,6 +25,7 @@ def main() -> None:
 main.add_command(train)
 main.add_command(selfplay)
 main.add_command(evaluate)
+main.add_command(explore)
 main.add_command(plan)
 main.add_command(d7p)
 main.add_command(move)

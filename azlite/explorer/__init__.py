@@ -1,0 +1,1 @@
+"""The local web page for playing, analysing and replaying games."""

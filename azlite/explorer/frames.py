@@ -1,0 +1,56 @@
+"""Positions and moves as the page draws them. It is told every step, so it needs none of the rules.
+
+A board is its 49 digits, and a cell is an index into them.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from azlite.drop7.board import SIZE, Board, Position
+from azlite.drop7.game import Move
+from azlite.drop7.luck import Luck
+from azlite.drop7.notation import format_board
+from azlite.drop7.rules import CLEAR_BONUS, MAX_WAVES, POINTS_PER_DISC, RISE_BONUS, WAVE, play_move
+
+Json = dict[str, Any]
+
+
+def position_json(position: Position) -> Json:
+    return {"board": format_board(position.board), "next": int(position.next_disc), "rise": position.rise}
+
+
+def logged_move(position: Position, column: int, luck: Luck) -> Move:
+    log = np.zeros(MAX_WAVES, WAVE)
+    outcome = play_move(position, column, luck, log)
+    return Move(position, column, outcome, log[: outcome.waves])
+
+
+def move_steps(move: Move) -> list[Json]:
+    """The drop, and then each wave and rise in order, each with its points and the board that it leaves."""
+    # The log has the board that each wave began with, which is what the step before it left.
+    boards = [format_board(planes) for planes in [*move.waves["board"], move.outcome.board]]
+    steps: list[Json] = [{"kind": "drop", "column": move.column, "points": 0}]
+    steps += _settle(steps[-1], _count(format_board(move.position.board)) + 1, boards[0])
+    for chain, (wave, before, after) in enumerate(zip(move.waves, boards, boards[1:], strict=False), 1):
+        cells = _cells(wave["vanished"])
+        left = _count(before) - len(cells)
+        points = int(POINTS_PER_DISC[chain]) * len(cells) + (0 if left else CLEAR_BONUS)
+        steps.append({"kind": "wave", "chain": chain, "cells": cells, "points": points})
+        steps += _settle(steps[-1], left, after)
+    return steps
+
+
+def _settle(step: Json, discs: int, board: str) -> list[Json]:
+    """Give a step its board. The log has no entry for a rise, but then the board has more discs."""
+    has_risen = _count(board) > discs
+    step["board"] = "0" * SIZE + board[:-SIZE] if has_risen else board
+    return [{"kind": "rise", "points": RISE_BONUS, "board": board}] if has_risen else []
+
+
+def _count(board: str) -> int:
+    return len(board) - board.count("0")
+
+
+def _cells(plane: int) -> list[int]:
+    return [cell for cell, digit in enumerate(format_board(Board(plane, 0, 0, 0))) if digit == "1"]
