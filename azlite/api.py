@@ -19,27 +19,16 @@ from azlite.arena.outside import Policy, function_player
 from azlite.arena.player import Player
 from azlite.arena.players import make_player
 from azlite.drop7.board import SIZE
-from azlite.drop7.game import SeededGame as Game
+from azlite.drop7.game import SeededGame
 from azlite.drop7.luck import MAX_SEED
-from azlite.drop7.records import Record
+from azlite.drop7.records import Record as Record
 from azlite.drop7.rounds import Round, load_round
 from azlite.drop7.view import PositionView
 from azlite.evaluation.statistics import Estimate, t_interval
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import MAX_WORKERS, usable_cores
 
-__all__ = [
-    "AzliteError",
-    "Game",
-    "Record",
-    "analyse",
-    "load_player",
-    "load_round",
-    "play",
-    "play_round",
-    "position",
-]
-
+Game = SeededGame
 AnyPlayer = Player | str | Path | Policy
 
 

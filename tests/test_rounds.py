@@ -119,8 +119,13 @@ def test_a_seeded_game_is_the_evaluators_game_and_its_record_replays_it():
 
 def test_a_round_stops_at_its_cap_and_a_stopped_game_has_no_record():
     keys = keys_of(load_round("gauntlet-01"))
-    keys |= {"maximumMoves": 10, "discs": keys["discs"][:10], "latentRows": keys["latentRows"][:3], "more": 1}
-    Round.checked(keys, "short").write("short.json")
+    keys |= {
+        "maximumMoves": 10.0,
+        "discs": keys["discs"][:10],
+        "latentRows": keys["latentRows"][:3],
+        "more": 1,
+    }
+    Round.parse(json.dumps(keys), "short").write("short.json")
     output = run("--player centre-first short.json --json result.json --record game.json", status=1)
     assert "10 moves, stopped while still going" in output
     assert "has not ended" in output

@@ -5,6 +5,7 @@ import re
 import reprlib
 import shlex
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -90,7 +91,7 @@ class ProgramSettings(Settings):
     """Seconds allowed for starting, and for each move."""
 
 
-class _Command:
+class _Command(ABC):
     """A program as a policy. After one failure it is not started again, so no other worker waits for it."""
 
     def __init__(self, name: str, settings: ProgramSettings) -> None:
@@ -105,18 +106,20 @@ class _Command:
         except AzliteError as error:
             self._failure = f"{error}\nThe position: {_position_words(position)}"
             raise AzliteError(self._failure) from None
-        # Both protocols allow text after the number.
+        # Text after the number, such as a comment, does no harm.
         number = re.match(r"[0-9]{1,9}(?!\S)", answer)
         return int(number[0]) if number else answer
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.name, self.settings)
 
+    @abstractmethod
     def _ask(self, position: PositionView) -> str:
-        raise NotImplementedError
+        """The program's answer, as it wrote it."""
 
+    @abstractmethod
     def describe(self) -> str:
-        raise NotImplementedError
+        """For people."""
 
 
 class _OneShot(_Command):

@@ -61,12 +61,18 @@ def parse_json(text: str | bytes, source: str) -> dict[str, Any]:
         raise AzliteError(f"{source} is over 8 MB, too large for a round or a recorded game.")
     try:
         # Given bytes, `json` skips a byte order mark.
-        values = json.loads(text.encode() if isinstance(text, str) else text)
+        values = json.loads(text.encode() if isinstance(text, str) else text, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise AzliteError(f"{source} is not JSON: {error}.") from error
     if not isinstance(values, dict):
         raise AzliteError(f"{source} must hold one JSON object.")
     return values
+
+
+def _number(text: str) -> float:
+    """To JSON, and to the JavaScript that drop7-bench reads it with, 3.0 is the integer 3."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def read_json(path: Path) -> dict[str, Any]:
