@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 import azlite
 from azlite.drop7.rounds import STANDARD_ROUNDS
@@ -21,22 +22,28 @@ ENVIRONMENT = "azlite.interop.gym:Drop7-v0"
 BAR = 2 / 21
 
 
+def _cpu_seconds() -> float:
+    """Of this process and the programs that it has running."""
+    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+
+
 def _seconds_a_move(player: Any, games: int) -> float:
-    """By the clock, since another process may do the work."""
-    start = time.perf_counter()
+    start = _cpu_seconds()
     moves = azlite.play(player, range(games), workers=1).games["moves"].sum()
-    return (time.perf_counter() - start) / moves
+    return (_cpu_seconds() - start) / moves
 
 
 def d7p(_: Path) -> Iterator[Row]:
     command = ["-m", "azlite", "move", "--board", "0" * 42 + "8" * 7, "--next=4", "--rise=5"]
     run(*command)
-    yield "`azlite move`, from start to exit", spread([run(*command).seconds for _ in range(5)], " s")
+    costs = [run(*command) for _ in range(5)]
+    yield "`azlite move`, from start to exit", spread([cost.seconds for cost in costs], " s")
+    yield "The same, in CPU time", spread([cost.cpu_seconds for cost in costs], " s")
     server = f"d7p:{shlex.quote(sys.executable)} -m azlite d7p"
     bare = azlite.load_player(f"{server} --player centre-first")
     yield (
         "A `centre-first` move over D7P, both ends",
-        spread([1e6 * _seconds_a_move(bare, 200) for _ in range(REPEATS)], " µs"),
+        spread([1e6 * _seconds_a_move(bare, 400) for _ in range(REPEATS)], " µs"),
     )
     served, direct = azlite.load_player(server), azlite.load_player()
     _seconds_a_move(direct, 1)
