@@ -87,8 +87,8 @@ def plugin_player(name: str) -> Player:
 
 class ProgramSettings(Settings):
     command: list[str] = Field(min_length=1)
-    timeout: float = Field(default=30, gt=0, le=86_400)
-    """Seconds allowed for starting, and for each move."""
+    timeout: float = Field(default=60, gt=0, le=86_400)
+    """Seconds allowed for starting, and for each move. A first `azlite d7p` has to compile in that time."""
 
 
 class _Command(ABC):

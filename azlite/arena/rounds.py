@@ -43,7 +43,7 @@ class RoundResult:
         return f"{self.player_name} on {self.round_id}, checksum {self.game.checksum}\n{self.game}"
 
 
-class _BatchOfOne:
+class BatchOfOne:
     """A game, as the playing loop takes it."""
 
     def __init__(self, game: Game) -> None:
@@ -74,5 +74,5 @@ def play_round(player: Player, script: Round) -> RoundResult:
 
     player.require_memory(1)
     start = time.perf_counter()
-    play_out(replace(player, choose=choose), _BatchOfOne(game), script.maximum_moves)
+    play_out(replace(player, choose=choose), BatchOfOne(game), script.maximum_moves)
     return RoundResult(player.name, script.id, game, illegal_moves, time.perf_counter() - start)
