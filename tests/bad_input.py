@@ -24,7 +24,7 @@ BAD_TRAINING_INPUT = [
     ("train --device cuda", "needs a CUDA GPU"),
     ("train --init missing", "There is no network at missing"),
     ("train --init cut.safetensors", "cut.safetensors is not a whole azlite-network file"),
-    ("train --init champion --set network.width=1024", "network.width is 1024"),
+    ("train --init champion --set network.width=128", "network.width is 128"),
     ("train --data cut.safetensors", "cut.safetensors is not a whole azlite-games file"),
     ("train --run-dir typo.toml", "is a file"),
     ("train --run-dir .", "Name a new folder"),

@@ -111,7 +111,11 @@ class Model(nn.Module):
         return {name: tensor.numpy(force=True).copy() for name, tensor in self.state_dict().items()}
 
     def adopt(self, parameters: Mapping[str, np.ndarray]) -> None:
-        self.load_state_dict({name: torch.tensor(array) for name, array in parameters.items()})
+        """Become a network of this width or less. Further units keep their inputs, but have no say yet."""
+        for name, tensor in self.state_dict().items():
+            if name.startswith("first."):
+                tensor.zero_()
+            tensor[tuple(map(slice, parameters[name].shape))] = torch.tensor(parameters[name])
 
 
 def _by_disc(outputs: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 from azlite.drop7.board import SIZE, Position, canonical, legal_columns, load_board, load_position, oriented
 from azlite.drop7.luck import WORD, derive_key, position_key
 from azlite.runtime.kernels import inline, kernel
-from azlite.runtime.vectors import argmax, largest, load, softmax, store, where
+from azlite.runtime.vectors import argmax, largest, load, softmax, store, where, zeros
 from azlite.search.guide import Guide
 from azlite.search.puct import Plan, back_up, descend, plant
 from azlite.search.tree import ROOT, Tree, outcome_limit
@@ -33,19 +33,42 @@ def begin_search(tree: Tree, position: Position, evaluations: int, seed: int, no
     plant(tree, root, position_key(root, seed))
     progress = tree.progress[0]
     progress["mirrored"], progress["budget"], progress["noise"] = mirrored, evaluations, noise
+    progress["second_look"] = False
 
 
 @inline
 def finish_visit(tree: Tree, plan: Plan) -> bool:
     """Back up the boards just evaluated. Returns whether the search is over."""
     back_up(tree, plan)
-    progress = tree.progress[0]
+    root, progress = tree.decisions[ROOT], tree.progress[0]
     if progress["visits"] == 1:
         legal = legal_columns(load_board(tree.boards[ROOT]["board"]))
-        _set_root_prior(tree.decisions[ROOT], plan, legal, progress["key"], progress["noise"])
+        _set_root_prior(root, plan, legal, progress["key"], progress["noise"])
+    elif progress["second_look"]:
+        return True
     # Where every line ends the game, visits go on but evaluations do not.
     spent = max(progress["evaluations"], progress["visits"])
-    return spent >= progress["budget"] or progress["outcomes"] >= outcome_limit(progress["budget"])
+    if spent < progress["budget"] and progress["outcomes"] < outcome_limit(progress["budget"]):
+        return False
+    visits = load(root["visits"], 0, 8)
+    best = argmax(where(_TRUSTED_SHARE * largest(visits) > visits, -math.inf, load(root["values"], 0, 8)))
+    progress["column"] = best
+    if progress["second_look"] and root["inexact"] >> best & 1:
+        _sample_afresh(root, best)
+        return False
+    return True
+
+
+@inline
+def _sample_afresh(root: Any, column: int) -> None:
+    """Have the next visit open a column anew, with other luck.
+
+    A column is chosen partly because its samples were lucky, so their mean flatters it.
+    """
+    store(root["prior"], 0, zeros(8, np.float32))
+    root["prior"][column] = 1
+    root["visits"][column] = root["outcomes"][column] = root["rewards"][column] = 0
+    root["key"] = derive_key(root["key"], 0)
 
 
 @inline
@@ -75,9 +98,8 @@ def _set_root_prior(root: Any, plan: Plan, legal: int, key: int, noise: float) -
 def report(tree: Tree, findings: Any) -> None:
     """Fill a record's `FINDINGS` fields, with columns as the caller sees them."""
     root, progress = tree.decisions[ROOT], tree.progress[0]
-    visits, mirrored = load(root["visits"], 0, 8), progress["mirrored"]
-    best = argmax(where(_TRUSTED_SHARE * largest(visits) > visits, -math.inf, load(root["values"], 0, 8)))
-    findings["column"] = oriented(best, mirrored)
+    mirrored = progress["mirrored"]
+    findings["column"] = oriented(progress["column"], mirrored)
     findings["evaluations"] = progress["evaluations"]
     findings["estimate"] = tree.boards[ROOT]["values"][progress["root_disc"]]
     for column in range(SIZE):
@@ -92,10 +114,9 @@ ANALYSIS = np.dtype([*FINDINGS, ("prior", "<f4", SIZE), ("points", "<f4", SIZE)]
 @inline
 def report_analysis(tree: Tree, analysis: Any) -> None:
     report(tree, analysis)
+    root, mirrored = tree.decisions[ROOT], tree.progress[0]["mirrored"]
     for column in range(SIZE):
-        analysis["prior"][oriented(column, tree.progress[0]["mirrored"])] = tree.decisions[ROOT]["prior"][
-            column
-        ]
+        analysis["prior"][oriented(column, mirrored)] = root["prior"][column]
 
 
 @kernel

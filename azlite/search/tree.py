@@ -56,9 +56,10 @@ PROGRESS = np.dtype(
     [
         *((name, "<i8") for name in ("key", "root_disc", "budget")),
         *((name, "<i8") for name in ("boards", "decisions", "outcomes", "waiting")),
-        *((name, "<i8") for name in ("depth", "visits", "evaluations")),
+        *((name, "<i8") for name in ("depth", "visits", "evaluations", "column")),
         ("noise", "<f8"),  # The share of the root's prior that is random.
         ("mirrored", "?"),  # Whether the root is the reflection of the caller's board.
+        ("second_look", "?"),  # Whether a search of one visit takes another, to value its choice fairly.
     ],
     align=True,
 )
@@ -82,8 +83,8 @@ class Tree(NamedTuple):
 
 @inline
 def board_limit(evaluations: int) -> int:
-    """Each board but the finished game takes an evaluation, and the last visit may overshoot."""
-    return 1 + evaluations + MAX_NEW_BOARDS
+    """Each board but the finished game takes an evaluation, and the last visits may overshoot."""
+    return 1 + evaluations + MAX_NEW_BOARDS + STRATA
 
 
 @inline

@@ -56,6 +56,7 @@ class Recipe(NamedTuple):
     root_noise: float
     temperature: float
     second_best: float
+    second_look: bool
     max_moves: int
 
 
@@ -89,6 +90,7 @@ def _set_policy_target(move: Any, points_per_unit: float) -> None:
     policy, best = move["policy"], move["values"][move["column"]]
     total = 0.0
     for column in range(SIZE):
+        best = move["values"][column] if move["values"][column] > best else best
         policy[column] = max(move["visits"][column] - 1, 0)
         total += policy[column]
     if total == 0:
@@ -151,6 +153,7 @@ def begin_move(tree: Tree, recipe: Recipe, stream: Any) -> None:
     position, key = _current_move(stream)
     budget = _draw_budget(recipe, key)
     begin_search(tree, position, budget, derive_key(key, _SEARCH), recipe.root_noise if budget > 1 else 0.0)
+    tree.progress[0]["second_look"] = recipe.second_look and budget == 1
 
 
 @inline

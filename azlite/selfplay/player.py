@@ -30,7 +30,13 @@ class SelfPlayer:
         self.searcher = searcher
         budgets, mix = np.array(settings.budgets), settings.mix(progress)
         self.recipe = Recipe(
-            budgets, mix.cumsum(), settings.root_noise, settings.temperature, settings.second_best, max_moves
+            budgets,
+            mix.cumsum(),
+            settings.root_noise,
+            settings.temperature,
+            settings.second_best,
+            settings.second_look,
+            max_moves,
         )
         self.moves_per_call = max(1, int(_EVALUATIONS_PER_CALL / (mix @ budgets.clip(ONE_PLY_EVALUATIONS))))
 

@@ -25,6 +25,8 @@ class SelfPlaySettings(Settings):
     """Columns are played in proportion to the policy target to the power 1 / this. 0 plays the best."""
     second_best: float = Field(default=0.1, ge=0, le=1)
     """The share of moves on which the column with the second-best value is played instead."""
+    second_look: bool = True
+    """At a budget of 1, value the chosen column by fresh samples, since those that chose it flatter it."""
 
     @model_validator(mode="after")
     def _mixes_fit_budgets(self) -> Self:

@@ -34,7 +34,7 @@ class Budget(Settings):
 
 class NetworkSettings(Settings):
     width: int | None = Field(default=None, ge=WIDTH_STEP, le=MAX_WIDTH, multiple_of=WIDTH_STEP)
-    """The accumulator's size: 256, or that of `init`. Wider is slower, and stronger given enough data."""
+    """The accumulator's size: 256, or that of `init`, which can grow. Wider is slower, but learns more."""
     init: str | None = None
     """A network to start from: a file, a run's folder, champion or latest."""
     module: str | None = None

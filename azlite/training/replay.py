@@ -14,6 +14,9 @@ NEWEST_SHARE = 8
 GROUPS = DROPS_PER_RISE * SIZE
 """Each count of drops to the rise, with each next disc, uses weights of its own."""
 _SMALLEST_WINDOW = 700
+_MOST_USES = 255
+CANDIDATES = 8
+"""Each draw takes the least used of so many. Plain draws would miss a third of all samples."""
 
 
 class Batch(NamedTuple):
@@ -30,10 +33,11 @@ class Replay:
 
     def __init__(self, window: int) -> None:
         self.rings = np.zeros((GROUPS, window // GROUPS), SAMPLE)
+        self.uses = np.zeros(self.rings.shape, np.uint8)
         self.added = np.zeros(GROUPS, np.int64)
 
     def add(self, samples: np.ndarray) -> None:
-        _append(self.rings, self.added, samples)
+        _append(self.rings, self.uses, self.added, samples)
 
     def is_ready(self) -> bool:
         return bool(self.added.all())
@@ -45,16 +49,26 @@ class Replay:
         """About `size` samples: a row of the same number from each group."""
         capacity, added = self.rings.shape[1], self.added[:, None]
         window = np.minimum(np.maximum(added // NEWEST_SHARE, _SMALLEST_WINDOW), np.minimum(added, capacity))
-        ages = (generator.random((GROUPS, round(size / GROUPS))) * window).astype(np.int64)
-        places = (added - 1 - ages) % capacity + capacity * np.arange(GROUPS)[:, None]
+        shape = GROUPS, round(size / GROUPS)
+        ages = (generator.random((*shape, CANDIDATES)) * window[..., None]).astype(np.int64)
+        places = np.empty(shape, np.int64)
+        _take_least_used(self.uses, self.added, ages, places)
         return self.rings.reshape(-1).take(places)
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"replay/rings": self.rings[:, : self.added.max()].view(np.uint8), "replay/added": self.added}
+        filled = slice(self.added.max())
+        return {
+            "replay/rings": self.rings[:, filled].view(np.uint8),
+            "replay/uses": self.uses[:, filled],
+            "replay/added": self.added,
+        }
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         filled = arrays["replay/rings"]
         self.rings.view(np.uint8)[:, : filled.shape[1]] = filled
+        # A run stored without the counts starts them from zero.
+        uses = arrays.get("replay/uses", self.uses)
+        self.uses[:, : uses.shape[1]] = uses
         self.added[:] = arrays["replay/added"]
 
 
@@ -77,11 +91,29 @@ def group_of(samples: Any) -> Any:
 
 
 @kernel
-def _append(rings: np.ndarray, added: np.ndarray, samples: np.ndarray) -> None:
+def _append(rings: np.ndarray, uses: np.ndarray, added: np.ndarray, samples: np.ndarray) -> None:
     for sample in samples:
         group = group_of(sample)
-        rings[group, added[group] % rings.shape[1]] = sample
+        place = added[group] % rings.shape[1]
+        rings[group, place], uses[group, place] = sample, 0
         added[group] += 1
+
+
+@kernel
+def _take_least_used(uses: np.ndarray, added: np.ndarray, ages: np.ndarray, places: np.ndarray) -> None:
+    """`ages` has the axes group, draw and candidate. `places` gets indices into the flattened rings."""
+    capacity = uses.shape[1]
+    for group in range(GROUPS):
+        newest = (added[group] - 1) % capacity
+        for draw in range(ages.shape[1]):
+            chosen, fewest = 0, _MOST_USES + 1
+            for candidate in range(CANDIDATES):
+                place = newest - ages[group, draw, candidate]
+                place += capacity * (place < 0)
+                if uses[group, place] < fewest:
+                    chosen, fewest = place, uses[group, place]
+            uses[group, chosen] = min(fewest + 1, _MOST_USES)
+            places[group, draw] = group * capacity + chosen
 
 
 @kernel

@@ -89,7 +89,7 @@ class Run:
         if settings.module is not None:
             trainer = self._new_trainer(UserModule(settings.module))
         else:
-            trainer = self._new_trainer(BuiltIn(init.width if init else settings.width or DEFAULT_WIDTH))
+            trainer = self._new_trainer(BuiltIn(settings.width or (init.width if init else DEFAULT_WIDTH)))
         origin: dict[str, Any] = {"files": trainer.source.checksums}
         if init:
             trainer.start_from(init)
@@ -103,9 +103,9 @@ class Run:
         if settings.module is not None:
             return load_module_weights(find_network(settings.init))
         network = load_built_in(find_network(settings.init))
-        if settings.width not in (None, network.width):
+        if settings.width is not None and settings.width < network.width:
             raise AzliteError(
-                f"network.width is {settings.width}, but {network.path} has width {network.width}."
+                f"network.width is {settings.width}, less than the {network.width} of {network.path}."
             )
         return network
 
