@@ -60,6 +60,18 @@ def test_batches_come_from_the_newest_positions():
     assert ages.mean() == pytest.approx(1 / 16, abs=0.003)
 
 
+def test_at_a_reuse_of_one_nearly_every_position_is_drawn_once():
+    samples, replay = make_samples(self_play(champion(), 40), 0.5)[:3500], Replay(20_000)
+    samples["rise"], samples["next_disc"] = 1 + np.indices((100, 5, 7)).reshape(3, -1)[1:]
+    generator, drawn = np.random.default_rng(0), []
+    for round_ in range(60):
+        samples["value"] = 3500 * round_ + np.arange(3500)
+        replay.add(samples)
+        drawn.append(replay.pick(3500, generator)["value"].astype(int))
+    counts = np.bincount(np.ravel(drawn))[70_000:140_000]
+    assert (counts == 1).mean() > 0.85  # Plain draws would give 1 / e.
+
+
 def test_illegal_columns_get_no_gradient():
     replay = Replay(10_000)
     replay.add(make_samples(self_play(champion(), 30, temperature=5.0), 0.5))

@@ -66,6 +66,16 @@ def champion_model():
     return model
 
 
+def test_a_widened_network_starts_with_the_same_answers():
+    narrow, wide = random_model(128), Model(384)
+    wide.adopt(narrow.export())
+    codes = torch.from_numpy(make_batch(grouped_samples(4)).codes)
+    for expected, found in zip(narrow(codes), wide(codes), strict=True):
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    wide(codes).values.sum().backward()
+    assert wide.first.shared.grad[:, 64:].abs().mean() > 0
+
+
 def slow_codes(text, rise):
     columns, codes = slow_drop7.from_text(text), np.zeros((2, 8, 8), np.uint8)
     for column, stack in enumerate(columns):

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from azlite.cli import main
-from azlite.drop7.notation import format_board
+from azlite.drop7.notation import format_board, pack_positions
 from azlite.runtime.errors import AzliteError
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
@@ -64,7 +64,9 @@ def test_streams_never_play_the_same_game():
 
 @pytest.mark.parametrize(("progress", "share"), [(0, 0.1), (0.5, 0.3), (1, 0.5)])
 def test_budgets_follow_the_schedule_and_decide_the_policy_target(progress, share):
-    moves = mixed_player(progress, second_best=0.2).play(new_stream(0, 0, 999), 5000, Event())
+    moves = mixed_player(progress, second_best=0.2, second_look=False).play(
+        new_stream(0, 0, 999), 5000, Event()
+    )
     assert (moves["budget"] == 100).mean() == pytest.approx(share, abs=0.025)
     assert (moves["played"] != moves["column"]).mean() == pytest.approx(0.2, abs=0.025)
     searched, one_ply = moves[moves["budget"] == 100], moves[moves["budget"] == 1]
@@ -75,6 +77,19 @@ def test_budgets_follow_the_schedule_and_decide_the_policy_target(progress, shar
     assert np.array_equal(
         one_ply["policy"][np.arange(len(one_ply)), one_ply["column"]], one_ply["policy"].max(1)
     )
+
+
+@pytest.mark.parametrize("second_look", [False, True])
+def test_only_a_second_look_values_the_chosen_column_fairly(second_look):
+    moves = mixed_player(second_look=second_look).play(new_stream(0, 0, 999), 10_000, Event())
+    moves = moves[moves["budget"] == 1]
+    independent = Searcher(champion(), SearchSettings(evaluations=1)).analyse(
+        pack_positions(list(map(unpack, moves)))
+    )
+    excess = (moves["values"] - independent["values"])[np.arange(len(moves)), moves["column"]]
+    standard_errors = excess.mean() / excess.std() * len(excess) ** 0.5
+    assert abs(standard_errors) < 3.5 if second_look else standard_errors > 5
+    assert (moves["visits"] <= 1).all()
 
 
 def test_at_temperature_one_columns_are_played_as_often_as_the_target_says():

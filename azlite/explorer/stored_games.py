@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from azlite.arena.limits import DEFAULT_MAX_MOVES
 from azlite.drop7.game import Move, SeededGame
-from azlite.drop7.luck import KeyedLuck, derive_key
 from azlite.drop7.notation import unpack_positions
 from azlite.drop7.records import Record
 from azlite.drop7.rounds import ROUND_FORMAT, Round
@@ -20,7 +19,7 @@ from azlite.explorer.frames import logged_move
 from azlite.explorer.review import Replay
 from azlite.runtime.errors import AzliteError
 from azlite.selfplay.game_file import ends_game, load_games
-from azlite.selfplay.play import _REVEALS
+from azlite.selfplay.play import move_key, reveals
 
 MAX_JSON_BYTES = 32 << 20
 MAX_LISTED_GAMES = 10_000
@@ -130,6 +129,6 @@ def _selfplay_moves(records: np.ndarray, seed: int, game: int) -> list[Move]:
     """The file has each position but not the waves between them, so its luck is drawn again."""
     moves = []
     for number, position in enumerate(unpack_positions(records[["board", "next_disc", "rise"]])):
-        key = derive_key(derive_key(derive_key(seed, game), number), _REVEALS)
-        moves.append(logged_move(position, int(records["played"][number]), KeyedLuck(key, 0)))
+        luck = reveals(move_key(seed, game, number))
+        moves.append(logged_move(position, int(records["played"][number]), luck))
     return moves

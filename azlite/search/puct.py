@@ -134,7 +134,7 @@ def _mean_surprise(board: Any, shared_error: float) -> float:
     """Over all seven discs. Those not yet searched are expected to share in the others' surprise."""
     searched, shared = np.float32(board["discs_searched"]), np.float32(shared_error)
     spread = (np.float32(SIZE) - searched) * shared / (np.float32(1) - shared + searched * shared)
-    return _mean_over_discs(board["surprises"]) * (np.float32(1) + spread)
+    return _mean_over_discs(board["surprises"]) * (np.float32(1) + spread)  # type: ignore[return-value]
 
 
 @inline

@@ -137,9 +137,20 @@ def _choose_column(move: Any, recipe: Recipe, key: int) -> int:
 
 
 @inline
+def move_key(seed: int, game: int, number: int) -> int:
+    """The key of all that is random in a move. Stored games are replayed by it, so it must not change."""
+    return derive_key(derive_key(seed, game), number)
+
+
+@inline
+def reveals(key: int) -> KeyedLuck:
+    return KeyedLuck(derive_key(key, _REVEALS), 0)
+
+
+@inline
 def _current_move(stream: Any) -> tuple[Position, int]:
-    """The position that a stream has come to, and the key of all that is random in its move."""
-    key = derive_key(derive_key(stream["key"], stream["game"]), stream["move"])
+    """The position that a stream has come to, and its move's key."""
+    key = move_key(stream["key"], stream["game"], stream["move"])
     rise = DROPS_PER_RISE - stream["move"] % DROPS_PER_RISE
     return Position(load_board(stream["board"]), face(derive_key(key, _DISC)), rise), key
 
@@ -163,7 +174,7 @@ def finish_move(tree: Tree, plan: Plan, recipe: Recipe, stream: Any, move: Any) 
     report(tree, move)
     _set_policy_target(move, plan.units.points)
     column = _choose_column(move, recipe, key)
-    outcome = play_move(position, column, KeyedLuck(derive_key(key, _REVEALS), 0))
+    outcome = play_move(position, column, reveals(key))
 
     store_board(stream["board"], outcome.board)
     stream["score"] += outcome.gain
