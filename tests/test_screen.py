@@ -1,3 +1,4 @@
+import itertools
 import json
 import tomllib
 from dataclasses import replace
@@ -6,10 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import ttest_rel
+from scipy.stats import ttest_1samp, ttest_rel
 
 from azlite.arena.gates import GATES
-from azlite.cli.screen_text import screen_text
+from azlite.arena.players import make_player
+from azlite.cli.screen_text import screen_text, screen_verdict
 from azlite.evaluation.acceptance import chance_acceptance_rate, choose_winner, passes_on_means
 from azlite.evaluation.ledger import Ledger
 from azlite.evaluation.protocol import PROTOCOLS, Protocol, load_protocol
@@ -146,17 +148,37 @@ def test_a_positive_mean_is_not_enough_for_the_lower_bound(tmp_path):
     assert not report["accepted"]
 
 
+def test_a_record_needs_both_the_floor_and_a_lead_beyond_chance(tmp_path):
+    def attempt(**record):
+        acceptance = {"rule": "record", "record": {"mean": 0, "standard_error": 0, "floor": 0} | record}
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        return run(small_protocol(screen=None, gates={}, acceptance=acceptance), folder)
+
+    report = attempt(mean=100_000)
+    scores = report["confirmation"][1]["scores"]
+    expected = ttest_1samp(scores, 0, alternative="greater").confidence_interval(0.975).low - 100_000
+    assert report["record_test"]["lower_bound"] == pytest.approx(expected)
+    assert report["accepted"] and "record of 100,000" in screen_verdict(report)
+    assert not attempt(mean=100_000, standard_error=50_000)["accepted"]
+    assert not attempt(floor=max(scores))["accepted"]
+    with pytest.raises(AzliteError, match="needs a record"):
+        small_protocol(acceptance={"rule": "record"})
+
+
 def test_shipped_protocols_keep_to_reserved_seeds_and_freeze_every_setting():
-    frozen, neural, full = protocols = [load_protocol(name) for name in ("frozen", "neural", "full")]
+    protocols = [load_protocol(name) for name in ("frozen", "neural", "full", "champion", "strong")]
+    frozen, neural, *_, strong = protocols
     assert not overlap(RESERVED_SEEDS, VALIDATION_SEEDS)
     for lane in (frozen.screen, *(protocol.confirmation for protocol in protocols)):
         assert lane.reserved[0] in RESERVED_SEEDS
         assert lane.reserved[-1] in RESERVED_SEEDS
-    assert not overlap(neural.confirmation.reserved, full.confirmation.reserved)
+    for one, other in itertools.combinations(protocols[1:], 2):
+        assert not overlap(one.confirmation.reserved, other.confirmation.reserved)
     assert frozen.gates == GATES
     for field in ("max_moves", "baseline", "gates", "screen", "confirmation", "acceptance"):
         assert getattr(neural, field) == getattr(frozen, field)
-    assert neural.search.model_fields_set == full.search.model_fields_set == set(SearchSettings.model_fields)
+    assert all(each.search.model_fields_set == set(SearchSettings.model_fields) for each in protocols[1:])
+    assert strong.search.model_dump().items() <= make_player("strong").identity.items()
 
 
 def test_the_projects_record_is_of_the_shipped_protocols():

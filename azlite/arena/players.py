@@ -11,7 +11,7 @@ from pydantic import Field
 from azlite.arena.gates import GATES, Gate, Ruling
 from azlite.arena.outside import PROGRAM_PLAYERS, plugin_player, program_player
 from azlite.arena.player import Choices, Player
-from azlite.arena.searches import FROZEN_SEARCH, GuidedSettings, Search
+from azlite.arena.searches import FROZEN_SEARCH, GuidedSettings, Search, StrongSettings
 from azlite.arena.simple import choose_at_random, choose_centre_first
 from azlite.arena.uct import UctSettings, uct_player
 from azlite.phase.policy import BASELINE_DEPTH, phase_decisions
@@ -107,6 +107,7 @@ PLAYERS = {
     **{f"phase-d{depth}": _phase_kind(depth) for depth in range(1, BASELINE_DEPTH + 1)},
     "uct": _Kind(UctSettings, uct_player),
     "puct": _Kind(GuidedSettings, lambda name, search: search_player(search, name)),
+    "strong": _Kind(StrongSettings, lambda name, search: search_player(search, name)),
     **{name: kind for gate in GATES.items() for name, kind in _gated_kinds(*gate).items()},
 }
 
@@ -140,14 +141,14 @@ def make_player(
         kind, values = PLAYERS["puct"], {"checkpoint": name, **values}
     else:
         raise unknown_name("player", name, [*PLAYERS, "champion", "latest"])
-    if kind.settings is GuidedSettings:
+    if issubclass(kind.settings, GuidedSettings):
         defaults = dict(search_defaults)
         if values.get("guide") == "probe":
             defaults.pop("checkpoint", None)
         if "checkpoint" in values:
             defaults.pop("guide", None)
         return kind.build(
-            text, GuidedSettings.checked(defaults | values, source).search(default_checkpoint, allow_outside)
+            text, kind.settings.checked(defaults | values, source).search(default_checkpoint, allow_outside)
         )
     if values and not kind.settings.model_fields:
         raise AzliteError(f"{source} has no settings, so '{pairs}' cannot be used.")

@@ -6,10 +6,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from azlite.arena.player import needs_little_memory
 from azlite.frozen.search import frozen_searches
 from azlite.runtime.errors import AzliteError
+from azlite.runtime.limits import MAX_EVALUATIONS
 from azlite.runtime.plugins import is_plugin_name
 from azlite.search.puct import REVISION
 from azlite.search.python_guide import AnyGuide, guide_identity, load_guide
@@ -129,5 +131,10 @@ class GuidedSettings(SearchSettings):
             raise AzliteError(
                 f"The guide '{self.guide}' would run code from outside, which is not allowed here."
             )
-        settings = SearchSettings(**self.model_dump(exclude={"guide", "checkpoint"}, exclude_unset=True))
+        settings = SearchSettings(**self.model_dump(exclude={"guide", "checkpoint"}))
         return puct_search(load_guide(self.guide, self.checkpoint, default_checkpoint), settings)
+
+
+class StrongSettings(GuidedSettings):
+    evaluations: int = Field(default=25_000, ge=1, le=MAX_EVALUATIONS)
+    """Well under 50 ms a move with the champion, on one core."""

@@ -96,7 +96,10 @@ _page_options = _options(
 
 @evaluate.command()
 @click.option(
-    "--protocol", default="neural", metavar="neural|frozen|full|FILE", help="The experiment to run."
+    "--protocol",
+    default="neural",
+    metavar="NAME|FILE",
+    help="neural, frozen, full, champion, strong or your own.",
 )
 @click.option(
     "--guide",

@@ -84,6 +84,8 @@ def screen_verdict(report: Report) -> str:
             "Verdict: not accepted. No gate qualifies, since none averaged both more points and more moves "
             "than the baseline. The confirmation lane stays unopened."
         )
+    if "record_test" in report:
+        return _record_verdict(report)
     winner, test = report["confirmation"][1], report["test"]
     how = "won the screen" if report["screen"] else "was named beforehand"
     rule = f"a lower bound above zero, and it is {test['lower_bound']:+,.0f}" if test else "both above zero"
@@ -91,6 +93,17 @@ def screen_verdict(report: Report) -> str:
         f"Verdict: {'accepted' if report['accepted'] else 'not accepted'}. {winner['name']} {how}, and on "
         f"fresh seeds it averaged {winner['mean_score_difference']:+,.0f} points and "
         f"{winner['mean_move_difference']:+,.1f} moves against the baseline. The rule needs {rule}."
+    )
+
+
+def _record_verdict(report: Report) -> str:
+    test, record = report["record_test"], report["protocol"]["acceptance"]["record"]
+    return (
+        f"Verdict: {'accepted' if report['accepted'] else 'not accepted'}. On fresh seeds {report['winner']} "
+        f"averaged {test['mean']:,.0f}, and its plain interval reaches {test['plain_high']:,.0f}. The rule "
+        f"needs both at {record['floor']:,.0f} or more. It also needs a lower bound above zero on the lead "
+        f"over the record of {record['mean']:,.0f}, and at the {100 * test['error_rate']:.2g}% level that is "
+        f"{test['lower_bound']:+,.0f}."
     )
 
 

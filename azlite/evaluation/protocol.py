@@ -60,11 +60,28 @@ class Baseline(Settings):
     """The player to beat, which a gate follows unless it switches."""
 
 
+class PublishedRecord(Settings):
+    mean: float = Field(ge=0, le=1e12)
+    """Somebody else's mean score, on games of their own."""
+    standard_error: float = Field(ge=0, le=1e12)
+    """That mean's standard error."""
+    floor: float = Field(ge=0, le=1e12)
+    """The mean to reach, besides being above theirs beyond chance."""
+
+
 class Acceptance(Settings):
-    rule: Literal["means", "lower-bound"]
-    """`means`: more points and more moves on average. `lower-bound`: a confidence bound above zero."""
+    rule: Literal["means", "lower-bound", "record"]
+    """`means`: more points and moves. `lower-bound`: a confidence bound above zero. `record`: beat one."""
+    record: PublishedRecord | None = None
+    """For `record`: what there is to beat."""
     error_rate: float = Field(default=0.05, gt=0, lt=1)
-    """For `lower-bound`: the most that the chance of any false acceptance may be, over all attempts."""
+    """Except for `means`: the most that the chance of any false acceptance may be, over all attempts."""
+
+    @model_validator(mode="after")
+    def _check_record(self) -> Self:
+        if (self.rule == "record") != (self.record is not None):
+            raise ValueError("the rule 'record' needs a record, and no other rule takes one.")
+        return self
 
     def error_rate_of(self, attempt: int) -> float:
         """An attempt's part of the error rate. The parts, 1/2, 1/6, 1/12 and so on, add up to 1."""

@@ -10,10 +10,11 @@ from azlite.evaluation.acceptance import (
     chance_acceptance_rate,
     choose_winner,
     confidence_bounds,
+    margin_over_record,
     passes_on_means,
 )
 from azlite.evaluation.ledger import Ledger, Opening
-from azlite.evaluation.protocol import Arms, Protocol
+from azlite.evaluation.protocol import Arms, Protocol, PublishedRecord
 from azlite.evaluation.referee import Referee
 from azlite.evaluation.scorecard import Report, Scorecard, Sheet
 from azlite.evaluation.statistics import detectable_difference
@@ -22,6 +23,7 @@ from azlite.evaluation.statistics import detectable_difference
 class _Lane(NamedTuple):
     arms: list[Report]
     table: np.ndarray
+    cards: list[Scorecard]
 
 
 def run_protocol(protocol: Protocol, arms: Arms, referee: Referee, ledger: Ledger) -> Report:
@@ -74,6 +76,8 @@ def _confirm(protocol: Protocol, lane: _Lane, attempt: int) -> Report:
     if protocol.acceptance.rule == "means":
         return {"accepted": passes_on_means(lane.table)}
     error_rate = protocol.acceptance.error_rate_of(attempt)
+    if protocol.acceptance.record:
+        return _confirm_record(protocol.acceptance.record, lane, error_rate)
     bounds, spread = confidence_bounds(lane.table, error_rate), lane.arms[1]["difference"]["spread"]
     test = {
         "error_rate": error_rate,
@@ -82,6 +86,16 @@ def _confirm(protocol: Protocol, lane: _Lane, attempt: int) -> Report:
         "detectable_difference": detectable_difference(spread, protocol.confirmation.games, 2 * error_rate),
     }
     return {"accepted": bounds.sign > 0, "test": test}
+
+
+def _confirm_record(record: PublishedRecord, lane: _Lane, error_rate: float) -> Report:
+    """The luck-adjusted scores decide, if there are any, and the plain ones must not contradict them."""
+    card = lane.cards[1]
+    scores = card.scores if card.adjusted_scores is None else card.adjusted_scores
+    mean, margin = float(scores.mean()), margin_over_record(scores, record, error_rate)
+    plain_high = lane.arms[1]["score"]["high"]
+    test = {"mean": mean, "plain_high": plain_high, "lower_bound": margin, "error_rate": error_rate}
+    return {"accepted": min(mean, plain_high) >= record.floor and margin > 0, "record_test": test}
 
 
 def _play_lane(opening: Opening, players: Sequence[Player], protocol: Protocol, referee: Referee) -> _Lane:
@@ -106,4 +120,4 @@ def _play_lane(opening: Opening, players: Sequence[Player], protocol: Protocol, 
                 "games": list(sheet.game_reports(with_switches=True)),
             }
         )
-    return _Lane(arms, table)
+    return _Lane(arms, table, cards)
