@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -126,28 +127,19 @@ def test_games_are_the_same_when_a_worker_is_killed_and_another_joins_late(machi
     assert len(machines.tasks_done()) == 2 and min(machines.tasks_done()) > 0
 
 
-def test_results_are_the_same_when_all_workers_are_killed_in_the_middle_of_their_games(machines, tmp_path):
-    plain = make_player("puct:evaluations=50")
+def test_results_are_the_same_when_a_worker_dies_in_the_middle_of_its_games(machines, tmp_path):
+    plain, doomed = make_player("puct:evaluations=50"), machines.workers[0].pid
 
     def choose(positions):
-        if not (tmp_path / "killed").exists():
-            (tmp_path / str(os.getpid())).touch()
-            time.sleep(60)
+        if os.getpid() == doomed and (positions["rise"] == 1).all():
+            (tmp_path / "killed").touch()
+            os.kill(doomed, signal.SIGKILL)
         return plain.choose(positions)
 
-    def replace_workers():
-        while len(list(tmp_path.iterdir())) < 2:
-            time.sleep(0.01)
-        (tmp_path / "killed").touch()
-        machines.kill_oldest()
-        machines.kill_oldest()
-        machines.add(2)
-
-    killer = threading.Thread(target=replace_workers, daemon=True)
-    killer.start()
     games = play_games(replace(plain, choose=choose), range(20), workers=machines.cluster)
-    killer.join()
-    assert games.tolist() == play_games(plain, range(20)).tolist()
+    machines.kill_oldest()
+    machines.add()
+    assert (tmp_path / "killed").exists() and games.tolist() == play_games(plain, range(20)).tolist()
 
 
 def test_training_ends_with_the_same_weights_and_workers_import_no_torch(machines, tmp_path):
@@ -205,7 +197,11 @@ def test_a_bad_address_or_one_where_nothing_listens_gets_its_cause(tmp_path, mon
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         silent = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
-        for address, message in ("", "A cluster is local, or"), (silent, "Cannot reach a Dask scheduler"):
+        for address, message in (
+            ("", "A cluster is local, or"),
+            (silent.replace("tcp", "tls"), "needs Dask's TLS settings"),
+            (silent, "Cannot reach a Dask scheduler"),
+        ):
             result = command("selfplay", "--games=1", "--out", tmp_path / "games", "--cluster", address)
             assert result.exit_code == 1 and message in result.output
 

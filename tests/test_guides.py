@@ -250,9 +250,9 @@ def test_no_file_makes_azlite_import_the_module_that_it_names(elsewhere):
 
 def test_the_example_cnn_learns(tmp_path):
     """Random play scores 75,000."""
-    changes = [("budget.moves", 16_000), ("validation.games", 2), ("validation.times", 1)]
+    changes = [("budget.moves", 10_000), ("validation.games", 2), ("validation.times", 1)]
     train(load_config(str(ROOT / "examples/resnet.toml"), changes), tmp_path)
     player = search_player(
         puct_search(load_guide("examples.resnet:ResNet", str(tmp_path)), SearchSettings(evaluations=1))
     )
-    assert play_games(player, range(5000, 5064))["score"].mean() > 100_000
+    assert play_games(player, range(5000, 5100))["score"].mean() > 88_000

@@ -20,7 +20,7 @@ from azlite.arena.limits import DEFAULT_MAX_MOVES
 from azlite.arena.loop import RESULT, Played, play_out
 from azlite.arena.player import Player
 from azlite.drop7.games import SeededGames, Seeds
-from azlite.runtime.executor import Workers, count_of, running, threads_here
+from azlite.runtime.executor import Workers, count_of, local_count_of, running
 
 Result = TypeVar("Result")
 
@@ -51,7 +51,7 @@ def play_batches(
     `finish` runs on the workers. Close the generator to stop them within a move.
     """
     for player in players:
-        player.require_memory(threads_here(workers))
+        player.require_memory(local_count_of(workers))
     stop = Event()
 
     def work(batch: Seeds) -> tuple[list[Result], float]:

@@ -70,7 +70,8 @@ def selfplay(
     refuse_to_overwrite(out)
     settings = SelfPlaySettings.at(evaluations, root_noise, temperature)
     searcher = Searcher(load_guide(guide, checkpoint), SearchSettings(evaluations=evaluations))
-    searcher.require_memory(workers if cluster in (None, "local") else 0)
+    if cluster in (None, "local"):
+        searcher.require_memory(workers)
     expected_moves = games * min(max_moves, TYPICAL_GAME_MOVES)
     require_memory(
         4 * expected_moves * MOVE.itemsize, f"A file of {games:,} games", "Play fewer to each file."

@@ -21,7 +21,7 @@ from azlite.evaluation.luck import measure_luck
 from azlite.evaluation.scorecard import Report, Sheet, fingerprint
 from azlite.network.weights import Network
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.executor import Workers, threads_here
+from azlite.runtime.executor import Workers, local_count_of
 from azlite.runtime.kernels import cache_folder
 from azlite.runtime.tensor_files import TensorFormat
 
@@ -76,7 +76,7 @@ class Referee:
 
     def require_memory(self, players: Sequence[Player]) -> None:
         for player in players:
-            player.require_memory(threads_here(self.workers))
+            player.require_memory(local_count_of(self.workers))
 
     def report(self, kind: str) -> Report:
         """How each report begins."""

@@ -22,17 +22,25 @@ from typing import Any
 
 import cloudpickle
 import dask
-from distributed import Client, KilledWorker, LocalCluster, Variable, get_worker
+from distributed import Client, KilledWorker, LocalCluster, Security, Variable, get_worker
 
 from azlite import __version__
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import Result, Task
+from azlite.runtime.limits import require_memory
 
 CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 1
+_BYTES_PER_PROCESS = 250_000_000
 _LOOPBACK = "127.0.0.1"
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
-_QUIET_AND_LEAN = {"distributed.worker.profile.enabled": False, "logging.distributed": "critical"}
+# Dask watches itself for the sake of its dashboard, on the same cores that a local cluster plays on.
+_QUIET_AND_LEAN = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "logging.distributed": "critical",
+}
 
 
 @cache
@@ -45,8 +53,8 @@ def exact_version() -> str:
 
 
 class Cluster:
-    def __init__(self, client: Client) -> None:
-        self.client, self.address = client, client.scheduler.address
+    def __init__(self, client: Client, local_size: int) -> None:
+        self.client, self.address, self.local_size = client, client.scheduler.address, local_size
         self._size, self._counted_at = 0, -float("inf")
 
     @property
@@ -64,7 +72,7 @@ class Cluster:
         threads = self.client.nthreads()
         if not threads:
             return f"The cluster at {self.address} has no workers yet. Play begins when one joins."
-        return f"The cluster at {self.address} has {sum(threads.values())} threads on {len(threads)} workers."
+        return f"Cluster: {self.address} (workers: {len(threads)}, threads: {sum(threads.values())})."
 
     @contextmanager
     def sharing(
@@ -93,22 +101,27 @@ class Cluster:
 @contextmanager
 def open_cluster(address: str, local_workers: int) -> Iterator[Cluster]:
     """Connect to a scheduler. `local` starts one, with so many worker processes, for the block alone."""
-    if address != "local" and not _ADDRESS.fullmatch(address):
+    is_local = address == "local"
+    if not is_local and not _ADDRESS.fullmatch(address):
         raise AzliteError(f"A cluster is local, or an address such as tcp://head:8786, not '{address}'.")
+    if address.startswith("tls:") and not Security().get_connection_args("client")["ssl_context"]:
+        raise AzliteError("A tls:// address needs Dask's TLS settings: a certificate, its key and a CA file.")
     with ExitStack() as stack:
         # Failures reach the user as errors, and Dask's log would repeat them with tracebacks.
         logger = logging.getLogger("distributed")
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
-        if address == "local":
+        if is_local:
+            size = local_workers * _BYTES_PER_PROCESS
+            require_memory(size, f"A local cluster of {local_workers} workers", "Lower the workers.")
             stack.enter_context(dask.config.set(_QUIET_AND_LEAN))
             address = stack.enter_context(local_cluster(local_workers)).scheduler_address
         try:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
-        except (OSError, RuntimeError, TypeError, ValueError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             raise AzliteError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
         _refuse_other_versions(client)
-        yield Cluster(client)
+        yield Cluster(client, local_workers if is_local else 0)
 
 
 def local_cluster(workers: int) -> LocalCluster:
@@ -119,6 +132,8 @@ def local_cluster(workers: int) -> LocalCluster:
         host=_LOOPBACK,
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+        # A terminal sends Ctrl-C to the workers too, but it is for the command to end them.
+        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         memory_limit=None,
         silence_logs=logging.CRITICAL,
     )

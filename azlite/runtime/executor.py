@@ -17,6 +17,9 @@ MAX_WORKERS = 1024
 
 
 class Pool(Protocol):
+    local_size: int
+    """How many of its workers are known to share this machine's memory."""
+
     @property
     def size(self) -> int:
         """How many tasks it can run at once, as of now."""
@@ -37,7 +40,7 @@ Workers = int | Pool
 class ThreadPool(ThreadPoolExecutor):
     def __init__(self, size: int) -> None:
         super().__init__(size, thread_name_prefix="azlite")
-        self.size = size
+        self.size = self.local_size = size
 
     def sharing(
         self, work: Callable[[Task], Result], stop: Event | None
@@ -56,9 +59,8 @@ def count_of(workers: Workers) -> int:
     return workers if isinstance(workers, int) else workers.size
 
 
-def threads_here(workers: Workers) -> int:
-    """How many of them need this process's memory."""
-    return workers if isinstance(workers, int) else 0
+def local_count_of(workers: Workers) -> int:
+    return workers if isinstance(workers, int) else workers.local_size
 
 
 @contextmanager

@@ -30,6 +30,11 @@ class Order(NamedTuple):
     counts: list[int]
     """How many positions are wanted of each."""
 
+    def split(self, size: int) -> list["Order"]:
+        """Into orders of so many streams. Their `streams` are views of this one's."""
+        parts = [slice(first, first + size) for first in range(0, len(self.counts), size)]
+        return [Order(self.streams[part], self.counts[part]) for part in parts]
+
 
 class Harvest(NamedTuple):
     samples: list[np.ndarray]
@@ -67,16 +72,17 @@ class SelfPlaySource:
 
     def harvester(self, guide: AnyGuide, progress: float, stop: Event) -> Harvester:
         player = SelfPlayer(Searcher(guide, self.config.selfplay_search), self.config.selfplay, progress)
-        trace_decay = self.config.fit.trace_decay
+        trace_decay, at_once = self.config.fit.trace_decay, player.searcher.games_at_once
 
         def play(order: Order) -> Harvest:
             harvest = Harvest([], order.streams.copy(), Tally())
-            for moves in player.play_streams(harvest.streams, order.counts, stop):
-                harvest.samples.append(make_samples(moves, trace_decay))
-                harvest.tally.add(tally_moves(moves, player.recipe.budgets))
+            for part in Order(harvest.streams, order.counts).split(at_once):
+                for moves in player.play_streams(*part, stop):
+                    harvest.samples.append(make_samples(moves, trace_decay))
+                    harvest.tally.add(tally_moves(moves, player.recipe.budgets))
             return harvest
 
-        return Harvester(play, player.searcher.games_at_once)
+        return Harvester(play, at_once)
 
 
 class FileSource:

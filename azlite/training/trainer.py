@@ -5,6 +5,7 @@ the network that the last round left. Neither waits for the other, and which wor
 changes nothing. A round's games count only once it is whole, so the state can be saved at any time.
 """
 
+import math
 import time
 from collections.abc import Mapping
 from concurrent.futures import wait
@@ -55,7 +56,7 @@ class Trainer:
         """Run a round, or as much of its fitting as there is time for before `stop` is set."""
         progress = self.clock.progress
         harvester = self.source.harvester(self.architecture.guide(self.actor), progress, stop)
-        orders = self._orders(harvester.streams_at_once)
+        orders = self._orders(harvester.streams_at_once, cluster)
         fitting = pool.submit(self._fit, stop)
         with (cluster or pool).sharing(harvester, stop) as start:
             playing = [start(order) for order in orders]
@@ -69,10 +70,13 @@ class Trainer:
         self._take_in(harvests, tally)
         return tally
 
-    def _orders(self, streams_at_once: int) -> list[Order]:
+    def _orders(self, streams_at_once: int, cluster: Pool | None) -> list[Order]:
+        """A cluster spends milliseconds on each task, so it gets only two for each of its threads."""
         counts = self._moves_for_each_stream()
-        groups = [slice(first, first + streams_at_once) for first in range(0, len(counts), streams_at_once)]
-        return [Order(self.streams[group], counts[group]) for group in groups]
+        size = streams_at_once * (
+            math.ceil(len(self.streams) / (2 * cluster.size * streams_at_once)) if cluster else 1
+        )
+        return Order(self.streams, counts).split(size)
 
     def _take_in(self, harvests: list[Harvest], tally: Tally) -> None:
         index, fit = 0, self.config.fit

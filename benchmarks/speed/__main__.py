@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from azlite.cli.common import Command
 from azlite.runtime.executor import usable_cores
-from benchmarks.speed import commands, explorer, interop, kernels, mctx_peer, prototype
+from benchmarks.speed import cluster, commands, explorer, guides, interop, kernels, mctx_peer, prototype
 
 SECTIONS = {
     "engine": kernels.engine,
@@ -26,6 +26,9 @@ SECTIONS = {
     "d7p": interop.d7p,
     "rounds": interop.rounds,
     "gym": interop.gym,
+    "guide": guides.guide,
+    "cluster": cluster.overhead,
+    "cluster-costs": cluster.costs,
     "mctx": mctx_peer.simulations,
     **({"prototype": prototype.side_by_side} if prototype.FOLDER.is_dir() else {}),
 }
