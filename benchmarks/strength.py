@@ -1,0 +1,128 @@
+"""What limits a network's strength? Run `python -m benchmarks.strength [STUDY]`."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import click
+import numpy as np
+from scipy.stats import mannwhitneyu
+from tabulate import tabulate
+
+from azlite.arena.limits import DEFAULT_MAX_MOVES
+from azlite.arena.players import search_player
+from azlite.arena.searches import puct_search
+from azlite.cli.common import Command, workers_option
+from azlite.drop7.board import POSITION
+from azlite.evaluation.referee import Referee
+from azlite.evaluation.scorecard import Scorecard
+from azlite.evaluation.statistics import t_interval
+from azlite.network.shape import to_points
+from azlite.network.weights import Network, find_network, load_network
+from azlite.search.network_guide import NETWORK_UNITS
+from azlite.search.searcher import Searcher
+from azlite.search.settings import SearchSettings
+from azlite.selfplay.game_file import ends_game
+from azlite.selfplay.player import SelfPlayer, join_moves
+from azlite.selfplay.settings import SelfPlaySettings
+
+SEEDS = range(0x5800_0000, 0x5800_0400)
+BUDGET, DEEP_BUDGET = 500, 40_000
+POSITIONS = 2000
+
+# Each is a change to the search's settings, and one to the constants of its plan.
+VARIANTS: dict[str, tuple[dict[str, Any], dict[str, float]]] = {
+    "The whole search": ({}, {}),
+    "Seven samples of a move, and never more": ({}, {"visits_per_outcome": math.inf}),
+    "No surprise shared between discs": ({}, {"shared_error": 0.0}),
+    "The probe's prior": ({"prior": "probe"}, {}),
+    "A uniform prior": ({"prior": "uniform"}, {}),
+}
+
+
+def mean_of(values: np.ndarray, digits: int = 0) -> str:
+    mean, _, high = t_interval(values)
+    return f"{mean:,.{digits}f} ± {high - mean:,.{digits}f}"
+
+
+def searched_games(network: Network, games: int, evaluations: int, workers: int) -> np.ndarray:
+    searcher = Searcher(network, SearchSettings(evaluations=evaluations))
+    player = SelfPlayer(searcher, SelfPlaySettings.at(evaluations, root_noise=0, temperature=0))
+    return join_moves(list(player.play_games(SEEDS[0], games, workers)))
+
+
+def parts(network: Network, workers: int) -> None:
+    """Each variant's score, and its *regret*: what a far deeper search says that its moves give away."""
+    moves = np.random.default_rng(0).choice(searched_games(network, 200, 200, workers), POSITIONS, False)
+    positions = moves[list(POSITION.names)].astype(POSITION)
+    deep = SearchSettings(evaluations=DEEP_BUDGET, exploration=300_000, seed=1)
+    points = Searcher(network, deep).analyse(positions)["values"] * NETWORK_UNITS.points
+    regrets = np.nanmax(points, axis=1, keepdims=True) - points
+
+    rows = []
+    for name, (settings, constants) in VARIANTS.items():
+        searcher = Searcher(network, SearchSettings(evaluations=BUDGET, **settings))
+        searcher.plan = searcher.plan._replace(**constants)
+        player = search_player(replace(puct_search(network, searcher.settings), analyse=searcher.analyse))
+        card = Scorecard(replace(player, identity={**player.identity, **constants}))
+        with Referee(workers, network) as referee:
+            for (sheet,) in referee.play([card.player], SEEDS, DEFAULT_MAX_MOVES):
+                card.add(sheet)
+        regret = regrets[np.arange(POSITIONS), searcher.analyse(positions)["column"]]
+        rows.append([name, mean_of(card.adjusted_scores), mean_of(regret)])
+    click.echo(tabulate(rows, [f"{BUDGET} evaluations", f"Luck-adjusted, {len(SEEDS)} games", "Regret"]))
+
+
+def losses(network: Network, workers: int) -> None:
+    """How games end, and how early the network knows."""
+    moves = searched_games(network, 400, 2000, workers)
+    last_moves = np.flatnonzero(ends_game(moves))
+    left = last_moves[np.searchsorted(last_moves, np.arange(len(moves)))] - np.arange(len(moves))
+    planes = moves["board"].view(np.uint64)
+    discs, covered = np.bitwise_count(np.bitwise_or.reduce(planes, axis=1)), np.bitwise_count(planes[:, 3])
+    points = to_points(moves["estimate"].astype(float))
+
+    rows = []
+    for ahead in 5, 10, 20, 40, 80:
+        # The same drop of the five, and past the opening, so that only the board tells the two apart.
+        alike = (left % 5 == 0) & (moves["number"] >= 30)
+        doomed, safe = alike & (left == ahead), alike & (left > ahead)
+        told_apart = mannwhitneyu(points[safe], points[doomed]).statistic / (safe.sum() * doomed.sum())
+        columns = mean_of(discs[doomed], 1), mean_of(covered[doomed], 1), mean_of(points[doomed])
+        rows.append([ahead, doomed.sum(), *columns, f"{told_apart:.0%}"])
+    headings = [
+        "Moves left",
+        "Games",
+        "Discs",
+        "Covered",
+        "Points expected",
+        "Valued below a longer-lived board",
+    ]
+    click.echo(tabulate(rows, headings))
+
+    lengths = moves["number"][last_moves] + 1
+    for age in 0, 50, 100, 200:
+        older = lengths[lengths > age]
+        click.echo(f"After {age} moves, {len(older)} games had {mean_of(older - age)} moves to go.")
+    for name in "cleared", "revealed":
+        click.echo(
+            f"Discs {name} a move, after the first 50: {moves[name][moves['number'] >= 50].mean():.3f}"
+        )
+
+
+STUDIES = {"parts": parts, "losses": losses}
+
+
+@click.command(cls=Command, help=__doc__)
+@click.argument("studies", nargs=-1, type=click.Choice(list(STUDIES)))
+@click.option("--checkpoint", default="champion", metavar="NET", help="The network to study.")
+@workers_option
+def main(studies: tuple[str, ...], checkpoint: str, workers: int) -> None:
+    network = load_network(find_network(checkpoint))
+    click.echo(f"The network {network.describe()}. ± is half of a 95% interval.")
+    for name in studies or STUDIES:
+        STUDIES[name](network, workers)
+
+
+if __name__ == "__main__":
+    main()
