@@ -6,6 +6,7 @@ Commands import the rest of azlite only once they run, so that `--help` answers 
 import click
 
 from azlite import __version__
+from azlite.cli.check_gpu import check_gpu
 from azlite.cli.common import Group
 from azlite.cli.d7p import d7p, move
 from azlite.cli.evaluate import evaluate
@@ -30,3 +31,4 @@ main.add_command(plan)
 main.add_command(d7p)
 main.add_command(move)
 main.add_command(round_command)
+main.add_command(check_gpu)

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     "config_name",
     metavar="NAME|FILE",
     show_default="default, or that of the run in --run-dir",
-    help="smoke, default, long, classic, champion or a TOML file.",
+    help="smoke, default, long, classic, champion, gpu or a TOML file.",
 )
 @click.option(
     "--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Change a setting, as in fit.batch=2000."
@@ -47,12 +47,17 @@ if TYPE_CHECKING:
     show_default="a new folder under checkpoints/",
     help="Where the run lives. A run that is already there is resumed.",
 )
-@click.option("--moves", type=int, help="Train on this many moves. The run is then repeatable bit for bit.")
+@click.option(
+    "--moves", type=int, help="Train on this many moves. On the CPU that is repeatable bit for bit."
+)
 @click.option("--minutes", type=float, help="Train for this long, compilation aside.")
 @workers_option
 @cluster_option
 @click.option(
-    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to fit the network."
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"]),
+    default="auto",
+    help="Where to play and to fit. auto takes a GPU if there is one.",
 )
 @click.option("--seed", type=Seed(), help="Fixes the first weights, the games and the batches.")
 @click.option(
@@ -82,7 +87,11 @@ def train(
     from azlite.training.run import open_run
 
     new_or_named = nullcontext(run_dir) if run_dir else new_run_folder(Path(config_name or "default").stem)
-    with new_or_named as path, compile_notice(), open_run(config, path, workers, device) as run:
+    with (
+        new_or_named as path,
+        compile_notice(),
+        open_run(config, path, workers, device, bool(cluster)) as run,
+    ):
         if run.is_finished:
             clock = run.trainer.clock
             click.echo(f"The run in {path} is finished, at move {clock.moves:,}. {_how_to_extend(clock)}")
@@ -153,8 +162,10 @@ def _train(run: "Run", cluster: Pool | None) -> None:
     action = f"Resuming at move {clock.moves:,}" if run.resumed else "Training"
     click.echo(
         f"{action} in {run.folder.path}: PUCT self-play with {run.trainer.architecture.describe()}, "
-        f"on {run.workers} workers, fitted on the {'GPU' if run.device.type == 'cuda' else 'CPU'}."
+        f"{run.placement.describe(run.workers)}."
     )
+    if run.placement.note:
+        click.echo(run.placement.note)
     click.echo(f"Watch it: {_tensorboard_command(run.folder.path)}")
 
     layout = "{percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"

@@ -73,6 +73,23 @@ class FitSettings(Settings):
     """Batches are drawn from the newest eighth of all positions, and from at most this many."""
 
 
+class GpuSettings(Settings):
+    streams: int = Field(default=16_384, ge=32, le=1 << 20)
+    """Games in progress at once. On a GPU this section stands in for round, fit.batch and fit.window."""
+    moves: int = Field(default=32, ge=4, le=10_000)
+    """Moves that each stream plays, on average, before it is handed a newer network."""
+    batch: int = Field(default=14_000, ge=35, le=1_000_000)
+    """Positions in one step of the optimiser, to the nearest multiple of 35."""
+    window: int = Field(default=4_000_000, ge=1000, le=10**9)
+    """The most positions that batches are drawn from. It must hold four rounds."""
+
+    @model_validator(mode="after")
+    def _window_holds_rounds(self) -> Self:
+        if self.window < (least := 4 * self.streams * self.moves):
+            raise ValueError(f"window must be at least 4 × streams × moves, which is {least:,}")
+        return self
+
+
 class DataSettings(Settings):
     files: tuple[str, ...] = ()
     """Self-play files to learn from instead of playing."""
@@ -102,6 +119,7 @@ class Config(Settings):
     search: SearchTuning = SearchTuning()
     round: RoundSettings = RoundSettings()
     fit: FitSettings = FitSettings()
+    gpu: GpuSettings = GpuSettings()
     data: DataSettings = DataSettings()
     validation: ValidationSettings = ValidationSettings()
 

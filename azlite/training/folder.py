@@ -127,12 +127,12 @@ def _save(network: Network, path: Path) -> None:
 
 
 def require_same_config(saved: Config, wanted: Config, path: Path) -> None:
-    """Only the limits may change during a run."""
+    """Only the limits and the sizes for a GPU may change during a run."""
     before, after = saved.flat(), wanted.flat()
     differences = [
         f"{name} is {json.dumps(before[name])}, not {json.dumps(after[name])}"
         for name in before
-        if before[name] != after[name] and not name.startswith(("budget.", "data.passes"))
+        if before[name] != after[name] and not name.startswith(("budget.", "data.passes", "gpu."))
     ]
     if differences:
         raise AzliteError(

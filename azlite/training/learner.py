@@ -14,14 +14,6 @@ from azlite.training.loss import Losses, compute_losses
 from azlite.training.replay import Batch
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise AzliteError(
-            "--device cuda needs a CUDA GPU and a CUDA build of torch, and torch finds none here."
-        )
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
 @contextmanager
 def flushing_denormals() -> Iterator[None]:
     """The moments of rare features decay into denormal floats, which some CPUs are very slow at."""
@@ -48,17 +40,18 @@ class Learner:
         )
 
     def step(self, batch: Batch, learning_share: float) -> Losses:
-        """Take one step, at a share of the peak learning rates."""
+        """Take one step, at a share of the peak learning rates. It does not wait for a GPU."""
         losses = compute_losses(self.model, batch)
-        total = losses.total(self.settings.policy_weight)
-        if not math.isfinite(total.item()):
-            raise AzliteError("The loss is not a finite number. A lower fit.learning_rate may help.")
         self.optimiser.zero_grad()
-        total.backward()
+        losses.total(self.settings.policy_weight).backward()
         for group in self.optimiser.param_groups:
             group["lr"] = learning_share * group["peak"]
         self.optimiser.step()
         return losses
+
+    def require_finite(self, losses: Losses) -> None:
+        if not math.isfinite(losses.total(self.settings.policy_weight).item()):
+            raise AzliteError("The loss is not a finite number. A lower fit.learning_rate may help.")
 
     def state(self) -> dict[str, np.ndarray]:
         arrays = {f"model/{name}": array for name, array in self.model.export().items()}

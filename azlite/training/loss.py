@@ -25,7 +25,7 @@ class Losses(NamedTuple):
 
 def compute_losses(model: nn.Module, batch: Batch) -> Losses:
     device = next(model.parameters()).device
-    codes, value, policy, legal = (torch.from_numpy(array).to(device) for array in batch)
+    codes, value, policy, legal = (torch.as_tensor(array, device=device) for array in batch)
     prediction = model(codes)
     before_disc, by_disc = prediction.values[:, :, 0], prediction.values[:, :, 1:]
     given_disc = by_disc.diagonal(dim1=1, dim2=2).mT

@@ -1,6 +1,6 @@
 """The newest positions, and random batches of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class Replay:
         self.added = np.zeros(GROUPS, np.int64)
 
     def add(self, samples: np.ndarray) -> None:
-        _append(self.rings, self.uses, self.added, samples)
+        append_samples(self.rings, self.uses, self.added, samples)
 
     def is_ready(self) -> bool:
         return bool(self.added.all())
@@ -48,7 +48,7 @@ class Replay:
     def pick(self, size: int, generator: np.random.Generator) -> np.ndarray:
         """About `size` samples: a row of the same number from each group."""
         capacity, added = self.rings.shape[1], self.added[:, None]
-        window = np.minimum(np.maximum(added // NEWEST_SHARE, _SMALLEST_WINDOW), np.minimum(added, capacity))
+        window = windows(added, capacity)
         shape = GROUPS, round(size / GROUPS)
         ages = (generator.random((*shape, CANDIDATES)) * window[..., None]).astype(np.int64)
         places = np.empty(shape, np.int64)
@@ -72,16 +72,29 @@ class Replay:
         self.added[:] = arrays["replay/added"]
 
 
+def windows(added: np.ndarray, capacity: int) -> np.ndarray:
+    """How many of each ring's newest samples a batch is drawn from."""
+    return np.minimum(np.maximum(added // NEWEST_SHARE, _SMALLEST_WINDOW), np.minimum(added, capacity))
+
+
 def make_batch(samples: np.ndarray) -> Batch:
     """`samples` has a row for each group."""
-    count = samples.shape[1]
-    batch = Batch(
-        np.empty((GROUPS, count, SLOTS), np.uint8),
-        np.empty((GROUPS, count), np.float32),
-        np.empty((GROUPS, SIZE, count), np.float32),
-        np.empty((GROUPS, SIZE, count), np.bool_),
-    )
+    batch = new_batch(samples.shape[1], np.empty)
     _fill_batch(samples, batch)
+    return by_rise_and_disc(batch)
+
+
+def new_batch(count: int, allocate: Callable[[tuple[int, ...], Any], Any]) -> Batch:
+    """Until it is filled, its first axis is the group."""
+    return Batch(
+        allocate((GROUPS, count, SLOTS), np.uint8),
+        allocate((GROUPS, count), np.float32),
+        allocate((GROUPS, SIZE, count), np.float32),
+        allocate((GROUPS, SIZE, count), np.bool_),
+    )
+
+
+def by_rise_and_disc(batch: Batch) -> Batch:
     return Batch(*(array.reshape(DROPS_PER_RISE, SIZE, *array.shape[1:]) for array in batch))
 
 
@@ -91,7 +104,7 @@ def group_of(samples: Any) -> Any:
 
 
 @kernel
-def _append(rings: np.ndarray, uses: np.ndarray, added: np.ndarray, samples: np.ndarray) -> None:
+def append_samples(rings: np.ndarray, uses: np.ndarray, added: np.ndarray, samples: np.ndarray) -> None:
     for sample in samples:
         group = group_of(sample)
         place = added[group] % rings.shape[1]
@@ -116,17 +129,21 @@ def _take_least_used(uses: np.ndarray, added: np.ndarray, ages: np.ndarray, plac
             places[group, draw] = group * capacity + chosen
 
 
+@inline
+def fill_position(batch: Batch, group: int, index: int, sample: Any) -> None:
+    board = load_board(sample["board"])
+    encode_into(batch.codes[group, index], board, sample["rise"])
+    batch.value[group, index] = sample["value"]
+    total = 0
+    for column in range(SIZE):
+        total += sample["policy"][column]
+    for column in range(SIZE):
+        batch.policy[group, column, index] = sample["policy"][column] * (1 / total)
+        batch.legal[group, column, index] = is_legal(board, column)
+
+
 @kernel
 def _fill_batch(samples: np.ndarray, batch: Batch) -> None:
     for group in range(GROUPS):
         for index in range(samples.shape[1]):
-            sample = samples[group, index]
-            board = load_board(sample["board"])
-            encode_into(batch.codes[group, index], board, sample["rise"])
-            batch.value[group, index] = sample["value"]
-            total = 0
-            for column in range(SIZE):
-                total += sample["policy"][column]
-            for column in range(SIZE):
-                batch.policy[group, column, index] = sample["policy"][column] * (1 / total)
-                batch.legal[group, column, index] = is_legal(board, column)
+            fill_position(batch, group, index, samples[group, index])

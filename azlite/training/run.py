@@ -22,7 +22,9 @@ from azlite.search.searcher import Searcher
 from azlite.training.architectures import Architecture, BuiltIn, UserModule
 from azlite.training.config import DEFAULT_WIDTH, Config
 from azlite.training.folder import RunFolder, State, require_same_config
-from azlite.training.learner import choose_device, under
+from azlite.training.gpu.placement import Placement, choose_placement, reporting_device_memory
+from azlite.training.gpu.trainer import DeviceTrainer
+from azlite.training.learner import under
 from azlite.training.metrics import MetricsLog
 from azlite.training.tally import Tally, curves
 from azlite.training.targets import SAMPLE
@@ -54,16 +56,20 @@ class _Stretch:
 
 
 @contextmanager
-def open_run(config: Config, path: Path, workers: int, device: str = "auto") -> Iterator["Run"]:
+def open_run(
+    config: Config, path: Path, workers: int, device: str = "auto", with_cluster: bool = False
+) -> Iterator["Run"]:
     """Begin a run in a folder, or take up the one that is there."""
     folder = RunFolder(path)
     with folder.locked():
-        yield Run(config, folder, workers, choose_device(device))
+        placement = choose_placement(device, config, with_cluster)
+        with reporting_device_memory(placement):
+            yield Run(config, folder, workers, placement)
 
 
 class Run:
-    def __init__(self, config: Config, folder: RunFolder, workers: int, device: torch.device) -> None:
-        self.config, self.folder, self.workers, self.device = config, folder, workers, device
+    def __init__(self, config: Config, folder: RunFolder, workers: int, placement: Placement) -> None:
+        self.config, self.folder, self.workers, self.placement = config, folder, workers, placement
         state = folder.load()
         self.resumed = state is not None
         self.trainer, self.origin = self._resume(state) if state else self._begin()
@@ -78,11 +84,13 @@ class Run:
             folder.publish(self.network())
 
     def _new_trainer(self, architecture: Architecture) -> Trainer:
+        if self.placement.device:
+            return DeviceTrainer(self.config, architecture, self.placement.device)
         fit = self.config.fit
         # Saving copies the replay twice.
         size = 3 * fit.window * SAMPLE.itemsize + architecture.step_bytes(fit.batch)
         require_memory(size, "This run", "Lower fit.window or fit.batch.")
-        return Trainer(self.config, architecture, self.device)
+        return Trainer(self.config, architecture, self.placement.fitting)
 
     def _begin(self) -> tuple[Trainer, dict[str, Any]]:
         settings, init = self.config.network, self._initial_network()
@@ -134,7 +142,7 @@ class Run:
             "config": self.config.model_dump(mode="json"),
             **clock.model_dump(include={"moves", "steps", "seconds"}),
             "workers": self.workers,
-            "device": self.device.type,
+            "device": self.placement.fitting.type,
             "versions": {
                 "azlite": __version__,
                 **{name: version(name) for name in ("torch", "numba", "numpy")},
@@ -227,7 +235,7 @@ def _laps() -> Iterator[tuple[int, float]]:
 def _reporting_failures() -> Iterator[None]:
     try:
         yield
-    except (AzliteError, OSError, MemoryError):
+    except (AzliteError, OSError, MemoryError, torch.OutOfMemoryError):
         raise
     except Exception as error:
         raise AzliteError(f"A worker failed with {error!r}. The last saved state is whole.") from error

@@ -13,7 +13,7 @@ from azlite.runtime.errors import AzliteError
 from azlite.search.python_guide import AnyGuide
 from azlite.search.searcher import Searcher
 from azlite.selfplay.game_file import load_games
-from azlite.selfplay.play import STREAM, new_stream
+from azlite.selfplay.play import STREAM
 from azlite.selfplay.player import SelfPlayer
 from azlite.training.config import Config
 from azlite.training.replay import GROUPS, group_of
@@ -58,10 +58,10 @@ class Harvester:
 
 def new_streams(key: int, count: int) -> np.ndarray:
     """Streams with no game in common."""
-    firsts = [(index + 1) * _GAMES_PER_STREAM for index in range(count)]
-    return np.concatenate(
-        [new_stream(key, first, first + _GAMES_PER_STREAM) for first in firsts], dtype=STREAM
-    )
+    streams = np.zeros(count, STREAM)
+    streams["key"], streams["game"] = key, np.arange(1, count + 1) * _GAMES_PER_STREAM
+    streams["stop_game"] = streams["game"] + _GAMES_PER_STREAM
+    return streams
 
 
 class SelfPlaySource:

@@ -13,7 +13,7 @@ from azlite.training.replay import Batch
 if TYPE_CHECKING:
     from azlite.training.loss import Losses
 
-_TOTALS = ("moves", "evaluations", "cleared", "revealed", "games", "score", "length")
+TOTALS = ("moves", "evaluations", "cleared", "revealed", "games", "score", "length")
 
 
 class Tally(defaultdict[str, float]):
@@ -29,7 +29,7 @@ class Tally(defaultdict[str, float]):
 
 
 @kernel
-def _add_up(moves: np.ndarray, budgets: np.ndarray, totals: np.ndarray, by_budget: np.ndarray) -> None:
+def add_up(moves: np.ndarray, budgets: np.ndarray, totals: np.ndarray, by_budget: np.ndarray) -> None:
     for move in moves:
         totals[0] += 1
         totals[1] += move["evaluations"]
@@ -46,10 +46,14 @@ def _add_up(moves: np.ndarray, budgets: np.ndarray, totals: np.ndarray, by_budge
 
 
 def tally_moves(moves: np.ndarray, budgets: np.ndarray) -> Tally:
-    totals, by_budget = np.zeros(len(_TOTALS), np.int64), np.zeros((len(budgets), 2), np.int64)
-    _add_up(moves, budgets, totals, by_budget)
+    totals, by_budget = np.zeros(len(TOTALS), np.int64), np.zeros((len(budgets), 2), np.int64)
+    add_up(moves, budgets, totals, by_budget)
+    return tally_of_totals(totals, by_budget, budgets)
+
+
+def tally_of_totals(totals: np.ndarray, by_budget: np.ndarray, budgets: np.ndarray) -> Tally:
     tally = Tally()
-    tally.update(zip(_TOTALS, totals.tolist(), strict=True))
+    tally.update(zip(TOTALS, totals.tolist(), strict=True))
     for budget, (count, evaluations) in zip(budgets.tolist(), by_budget.tolist(), strict=True):
         tally[f"moves at {budget}"], tally[f"evaluations at {budget}"] = count, evaluations
     return tally

@@ -18,7 +18,7 @@ SAMPLE = np.dtype(
 def make_samples(moves: np.ndarray, trace_decay: float) -> np.ndarray:
     """A `SAMPLE` for each of some consecutive `MOVE` records of a network-guided search."""
     samples = np.zeros(len(moves), SAMPLE)
-    _fill_samples(moves, trace_decay, samples)
+    fill_samples(moves, trace_decay, samples)
     if not np.isfinite(samples["value"]).all():
         raise AzliteError("A value target is not a finite number.")
     return samples
@@ -37,7 +37,7 @@ def samples_from_outcomes(moves: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _fill_samples(moves: np.ndarray, trace_decay: float, samples: np.ndarray) -> None:
+def fill_samples(moves: np.ndarray, trace_decay: float, samples: np.ndarray) -> None:
     """The value target is a λ-return of the searches' values, with the luck taken out.
 
     Each move adds how far the next move's target is from the network's own estimate there. That

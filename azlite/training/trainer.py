@@ -16,10 +16,12 @@ import torch
 
 from azlite.network.weights import Network
 from azlite.runtime.executor import Pool, ThreadPool
+from azlite.selfplay.play import STREAM
 from azlite.training.architectures import Architecture
 from azlite.training.config import Config
 from azlite.training.learner import Learner, flushing_denormals, under
-from azlite.training.replay import Replay
+from azlite.training.loss import Losses
+from azlite.training.replay import Batch, Replay
 from azlite.training.schedule import Clock
 from azlite.training.sources import FileSource, Harvest, Order, SelfPlaySource, new_streams
 from azlite.training.tally import Tally, tally_step
@@ -72,29 +74,34 @@ class Trainer:
 
     def _orders(self, streams_at_once: int, cluster: Pool | None) -> list[Order]:
         """A cluster spends milliseconds on each task, so it gets only two for each of its threads."""
-        counts = self._moves_for_each_stream()
+        streams = self.streams[: self.config.round.streams]
+        counts = self._moves_for_each_stream(len(streams), self.config.round.moves)
         size = streams_at_once * (
-            math.ceil(len(self.streams) / (2 * cluster.size * streams_at_once)) if cluster else 1
+            math.ceil(len(streams) / (2 * cluster.size * streams_at_once)) if cluster else 1
         )
-        return Order(self.streams, counts).split(size)
+        return Order(streams, counts.tolist()).split(size)
 
     def _take_in(self, harvests: list[Harvest], tally: Tally) -> None:
-        index, fit = 0, self.config.fit
+        index = 0
         for harvest in harvests:
             tally.add(harvest.tally)
             for samples, stream in zip(harvest.samples, harvest.streams, strict=True):
                 self.replay.add(samples)
                 self.streams[index], index = stream, index + 1
-                self.clock.moves += len(samples)
-                self.clock.steps_owed += len(samples) * fit.reuse / fit.batch
-                tally["positions"] += len(samples)
+                self._count_positions(len(samples), self.config.fit.batch, tally)
 
-    def _moves_for_each_stream(self) -> list[int]:
-        streams, clock = len(self.streams), self.clock
-        moves = 0 if clock.progress == 1 else streams * self.config.round.moves
+    def _count_positions(self, positions: int, batch: int, tally: Tally) -> None:
+        self.clock.moves += positions
+        self.clock.steps_owed += positions * self.config.fit.reuse / batch
+        tally["positions"] += positions
+
+    def _moves_for_each_stream(self, streams: int, each: int) -> np.ndarray:
+        """Fewer than `each` at the end of the budget, and then an empty array."""
+        clock = self.clock
+        moves = 0 if clock.progress == 1 else streams * each
         for limit in filter(None, [clock.budget.moves, clock.most_moves]):
             moves = min(moves, limit - clock.moves)
-        return [(moves + index) // streams for index in range(streams)] if moves > 0 else []
+        return (moves + np.arange(streams if moves > 0 else 0)) // streams
 
     def _can_step(self) -> bool:
         return self.clock.steps_owed >= 1 and self.replay.is_ready()
@@ -105,12 +112,17 @@ class Trainer:
             while self._can_step() and not stop.is_set():
                 generator = np.random.default_rng([self.config.seed, self.clock.steps])
                 batch = self.architecture.draw(self.replay, self.config.fit.batch, generator)
-                last_step = self.learner.step(batch, self.clock.learning_share), batch
-                self.clock.steps += 1
-                self.clock.steps_owed -= 1
+                last_step = self._step(batch)
+                self.learner.require_finite(last_step[0])
         actor, tally = self._export(), tally_step(*last_step) if last_step else Tally()
         tally["fitting seconds"] = tally["busy seconds"] = time.perf_counter() - start
         return actor, tally
+
+    def _step(self, batch: Batch) -> tuple[Losses, Batch]:
+        losses = self.learner.step(batch, self.clock.learning_share)
+        self.clock.steps += 1
+        self.clock.steps_owed -= 1
+        return losses, batch
 
     def _export(self) -> Network:
         network = Network(self.learner.model.export(), {})
@@ -131,5 +143,8 @@ class Trainer:
         self.learner.restore(arrays)
         self.replay.restore(arrays)
         self.actor = Network(under("actor/", arrays), {})
-        self.streams.view(np.int64)[:] = arrays["streams"]
+        # A GPU has more streams than a CPU. A run that changes between them keeps the spare ones.
+        saved = arrays["streams"].view(STREAM)
+        self.streams = new_streams(saved["key"][0], max(len(saved), len(self.streams)))
+        self.streams[: len(saved)] = saved
         self.clock = clock

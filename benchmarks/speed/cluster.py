@@ -62,7 +62,7 @@ def overhead(scratch: Path) -> Iterator[Row]:
 def _rounds(config: Config, count: int, scratch: Path, cores: int) -> Job:
     """Two runs in the same state, each of which goes on by so many rounds."""
     from azlite.training.folder import RunFolder
-    from azlite.training.learner import choose_device
+    from azlite.training.gpu.placement import choose_placement
     from azlite.training.run import Run
 
     runs: dict[Pool | None, Iterator[object]] = {}
@@ -71,7 +71,7 @@ def _rounds(config: Config, count: int, scratch: Path, cores: int) -> Job:
         if pool not in runs:
             folder = RunFolder(Path(tempfile.mkdtemp(dir=scratch)))
             quiet = config.model_copy(update={"save_seconds": 3600})
-            runs[pool] = Run(quiet, folder, cores, choose_device("cpu")).train(Event(), pool)
+            runs[pool] = Run(quiet, folder, cores, choose_placement("cpu", quiet)).train(Event(), pool)
         return list(itertools.islice(runs[pool], count))
 
     return job

@@ -1,0 +1,179 @@
+"""Whether a device gives the CPU's answers: the same games, samples and batches, and nearly the same sums."""
+
+from collections.abc import Iterator
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from azlite.drop7.board import SIZE, load_board
+from azlite.network.evaluator import SUMMARY, Evaluator, board_values, new_evaluator, policy_logits
+from azlite.network.model import Model
+from azlite.network.shape import VALUES
+from azlite.network.weights import Network, find_network, load_network
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.kernels import kernel
+from azlite.runtime.vectors import store
+from azlite.search.searcher import Searcher
+from azlite.search.settings import SearchTuning
+from azlite.selfplay.player import SelfPlayer, join_moves
+from azlite.selfplay.settings import SelfPlaySettings
+from azlite.training.gpu.device import Device, download, map_arrays, on_tensor_cores
+from azlite.training.gpu.player import DevicePlayer
+from azlite.training.gpu.replay import DeviceReplay
+from azlite.training.loss import compute_losses
+from azlite.training.replay import Batch, Replay, make_batch
+from azlite.training.sources import new_streams
+from azlite.training.tally import tally_moves
+from azlite.training.targets import make_samples
+
+# Every way to choose a move is in use, and play is poor enough for games to end soon.
+SETTINGS = SelfPlaySettings(
+    budgets=(1, 60, 200), first_mix=(16, 3, 1), last_mix=(16, 3, 1), temperature=0.5, second_best=0.6
+)
+_TRACE_DECAY = 0.5
+
+
+class Finding(NamedTuple):
+    what: str
+    measured: float
+    allowed: float
+
+    @property
+    def holds(self) -> bool:
+        return self.measured <= self.allowed
+
+    def __str__(self) -> str:
+        return f"{self.what}: {self.measured:.2g} (at most {self.allowed:g})"
+
+
+def require_agreement(device: Device) -> None:
+    """A small batch of each comparison."""
+    for finding in compare_with_cpu(device, streams=64, ticks=150):
+        if not finding.holds:
+            raise AzliteError(str(finding))
+
+
+def compare_with_cpu(device: Device, streams: int, ticks: int) -> Iterator[Finding]:
+    """Two rounds of self-play with the champion, and a step's worth of fitting to the second."""
+    network = load_network(find_network("champion"))
+    search, firsts = SearchTuning().at(max(SETTINGS.budgets)), new_streams(0, streams)
+    player, rounds, standing = (
+        _RefereedPlayer(device, network.width, search, SETTINGS, streams, ticks),
+        [],
+        firsts,
+    )
+    with on_tensor_cores():
+        for _ in range(2):
+            player.begin_round(network, 0.0, standing, np.full(streams, ticks))
+            for _ in range(ticks):
+                player.tick()
+            games = player.games
+            rounds.append(
+                [
+                    row[:count].copy()
+                    for row, count in zip(download(games.moves), download(games.played), strict=True)
+                ]
+            )
+            standing = download(games.streams)
+        played = [join_moves(list(pieces)) for pieces in zip(*rounds, strict=True)]
+        yield from _compare_games(played, SelfPlayer(Searcher(network, search), SETTINGS), firsts)
+        yield Finding(f"Largest error in the values of {player.boards:,} boards", player.value_error, 0.005)
+        yield Finding("Largest error in their policy logits", player.logit_error, 0.3)
+        yield from _compare_learning(player, rounds[-1], network)
+
+
+@kernel
+def _evaluate_leaves(
+    evaluator: Evaluator, leaves: np.ndarray, summary: np.ndarray, values: np.ndarray, logits: np.ndarray
+) -> None:
+    for index, leaf in enumerate(leaves):
+        rise = np.intp(leaf["rise"])
+        store(values[index], 0, board_values(evaluator, load_board(leaf["board"]), rise, summary))  # type: ignore[arg-type]
+        for disc in range(SIZE):
+            store(logits[index, disc], 0, policy_logits(evaluator, rise, disc + 1, summary))  # type: ignore[arg-type]
+
+
+class _RefereedPlayer(DevicePlayer):
+    """Floats and integers round differently, and a search that saw either would soon part from the other.
+
+    So this notes how far the device's answers are from the CPU evaluator's, and then plays on the CPU's.
+    """
+
+    boards, value_error, logit_error = 0, 0.0, 0.0
+
+    def begin_round(self, network: Network, progress: float, streams: np.ndarray, quotas: np.ndarray) -> None:
+        super().begin_round(network, progress, streams, quotas)
+        self._evaluator = new_evaluator(network.compiled)
+
+    def answer(self) -> tuple[Tensor, Tensor]:
+        values, logits = map(download, super().answer())
+        rows, places = np.nonzero(download(self.leaves)["rise"])
+        leaves = download(self.leaves)[rows, places]
+        exact_values = np.zeros((len(leaves), VALUES), np.float32)
+        exact_logits = np.zeros((len(leaves), SIZE, 8), np.float32)
+        _evaluate_leaves(self._evaluator, leaves, np.zeros(SUMMARY, np.int16), exact_values, exact_logits)
+        exact_logits = exact_logits[..., :SIZE]
+        self.boards += len(leaves)
+        # Unlike Python's, numpy's maximum keeps a NaN.
+        self.value_error = np.abs(values[rows, :, places] - exact_values).max(initial=self.value_error)
+        self.logit_error = np.abs(logits[rows, :, :, places] - exact_logits).max(initial=self.logit_error)
+        values[rows, :, places], logits[rows, :, :, places] = exact_values, exact_logits
+        return self.device.upload(values), self.device.upload(logits)
+
+
+def _differences(records: np.ndarray, expected: np.ndarray, but: str = "") -> int:
+    """How many records differ in any field but one. Padding may hold anything."""
+    different = np.zeros(records.size, bool)
+    for name in set(records.dtype.names or ()) - {but}:
+        ours, theirs = (each[name].reshape(records.size, -1) for each in (records, expected))
+        different |= ((ours != theirs) & ((ours == ours) | (theirs == theirs))).any(1)
+    return int(different.sum())
+
+
+def _compare_games(played: list[np.ndarray], on_cpu: SelfPlayer, streams: np.ndarray) -> Iterator[Finding]:
+    moves = join_moves(played)
+    if not moves["game_over"].any():
+        raise AzliteError(f"No game came to its end, in {len(moves):,} moves.")
+    expected = join_moves(on_cpu.play_streams(streams, list(map(len, played)), Event()))
+    what = f"Of {len(moves):,} moves, with {moves['game_over'].sum():,} whole games, those that differ"
+    yield Finding(what, _differences(moves, expected, but="policy"), 0)
+    # Each kind of hardware has its own exponential function.
+    yield Finding(
+        "Largest error in a policy target", np.abs(moves["policy"] - expected["policy"]).max(), 1e-5
+    )
+
+
+def _compare_learning(player: DevicePlayer, played: list[np.ndarray], network: Network) -> Iterator[Finding]:
+    moves, budgets = join_moves(played), np.array(SETTINGS.budgets)
+    replay, expected = DeviceReplay(player.device, 8 * len(moves)), Replay(8 * len(moves))
+    tally = replay.add(player.games, _TRACE_DECAY, budgets)
+    for row in played:
+        expected.add(make_samples(row, _TRACE_DECAY))
+    wrong = _differences(download(replay.rings), expected.rings) + (tally != tally_moves(moves, budgets))
+    yield Finding(f"Of {len(moves):,} samples and their totals, those that differ", wrong, 0)
+
+    places = replay.choose_places(min(len(moves), 14_000), 0)
+    batch, expected_batch = (
+        replay.unpack(places),
+        make_batch(np.take_along_axis(expected.rings, download(places), 1)),
+    )
+    wrong = sum(
+        (ours != theirs).sum()
+        for ours, theirs in zip(map_arrays(download, batch), expected_batch, strict=True)
+    )
+    yield Finding(f"Entries that differ in a batch of {places.numel():,}", wrong, 0)
+
+    gradient = _gradient(network, batch, player.device.where)
+    expected_gradient = _gradient(network, expected_batch, torch.device("cpu"))
+    error = (gradient - expected_gradient).norm() / expected_gradient.norm()
+    yield Finding("Relative error in its gradient", error.item(), 0.1)
+
+
+def _gradient(network: Network, batch: Batch, where: torch.device) -> Tensor:
+    model = Model(network.width).to(where)
+    model.adopt(network.parameters)
+    gradients = torch.autograd.grad(compute_losses(model, batch).total(0.001), list(model.parameters()))
+    return torch.cat([gradient.flatten() for gradient in gradients]).cpu()

@@ -1,0 +1,83 @@
+"""What `--device` comes to: where a run plays, and where it fits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import torch
+
+from azlite.runtime.errors import AzliteError
+from azlite.runtime.extras import require_extra
+from azlite.training.config import Config
+from azlite.training.gpu.checks import require_agreement
+from azlite.training.gpu.device import Device
+
+_CPU, _CUDA = torch.device("cpu"), torch.device("cuda")
+
+
+class Placement(NamedTuple):
+    fitting: torch.device
+    device: Device | None = None
+    """Where self-play is, unless it is on the workers."""
+    note: str = ""
+    """Why a GPU is doing less than it might."""
+
+    def describe(self, workers: int) -> str:
+        if self.device:
+            return f"played and fitted on the {self.device.name}"
+        return f"on {workers} workers, fitted on the {'GPU' if self.fitting.type == 'cuda' else 'CPU'}"
+
+
+def has_gpu() -> bool:
+    return torch.cuda.is_available()
+
+
+def require_gpu(purpose: str) -> None:
+    if not has_gpu():
+        raise AzliteError(f"{purpose} needs a CUDA GPU and a CUDA build of torch, and torch finds none here.")
+
+
+def require_compiler() -> None:
+    require_extra("cuda", "Self-play on a GPU", "numba_cuda")
+
+
+def open_gpu() -> Device:
+    from azlite.training.gpu.cuda import CudaDevice
+
+    return CudaDevice()
+
+
+def choose_placement(name: str, config: Config, with_cluster: bool = False) -> Placement:
+    """A GPU plays only once it has given the CPU's answers on a small batch."""
+    if name == "cpu" or (name == "auto" and not has_gpu()):
+        return Placement(_CPU)
+    require_gpu("--device cuda")
+    if with_cluster or config.data.files:
+        return Placement(_CUDA)
+    if config.network.module is not None:
+        return Placement(_CUDA, note="Only the built-in network can play on the GPU.")
+    try:
+        require_compiler()
+    except AzliteError as error:
+        return Placement(_CUDA, note=f"Self-play stays on the CPU. {error}")
+    try:
+        device = open_gpu()
+        require_agreement(device)
+    except Exception as error:
+        failure = f"The GPU failed its start-up check ({type(error).__name__}: {str(error).strip()})"
+        if name == "cuda":
+            raise AzliteError(f"{failure}. --device cpu trains without it.") from error
+        # After a fault in a kernel, the process can do nothing more on that GPU.
+        return Placement(_CPU, note=f"{failure}, so it is not used.")
+    return Placement(device.where, device)
+
+
+@contextmanager
+def reporting_device_memory(placement: Placement) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        lower = "fit.batch"
+        if placement.device:
+            lower = "gpu.streams first, and then gpu.batch, gpu.window or the largest of selfplay.budgets"
+        raise AzliteError(f"The GPU ran out of memory. Lower {lower}, with --set.") from error

@@ -1,0 +1,196 @@
+"""One *tick* of self-play, in which every stream of games visits its tree once.
+
+The network takes a batch of fixed size, so the host never has to ask how many boards there are.
+It has a row for each count of drops to the rise, as the network has weights for each. A board that
+does not fit waits for a later tick, with its stream, and that spreads the streams over the rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from azlite.drop7.board import DROPS_PER_RISE, SIZE, load_board, store_board
+from azlite.network.evaluator import SQUARE_UNIT, squared_relu
+from azlite.network.features import BLOCK, FEATURES, SLOTS, encode, feature
+from azlite.network.shape import VALUES, WIDTH_STEP
+from azlite.runtime.bits import lowest_bit
+from azlite.runtime.kernels import methods
+from azlite.runtime.vectors import convert, load_aligned, store_aligned, view
+from azlite.search.driver import finish_visit
+from azlite.search.forest import KeptPriors, tree_at
+from azlite.search.puct import Plan, descend
+from azlite.search.tree import MAX_NEW_BOARDS, Tree
+from azlite.selfplay.play import Recipe, begin_move, finish_move
+
+STATUS = np.dtype([("is_searching", "?"), ("unsent", "<i8")], align=True)
+"""`unsent` has a bit for each of the tree's waiting boards that has not yet had a place in the batch."""
+assert MAX_NEW_BOARDS < 63
+LEAF = np.dtype([("board", "<i8", 4), ("rise", "<i4"), ("stream", "<i4"), ("node", "<i4")], align=True)
+"""A place in the batch. It is vacant if its `rise` is 0."""
+
+PIECE = 8
+"""The units of the accumulator that one thread sums: 16 bytes, the most that it can load at once."""
+_PAIRS = PIECE // 2
+WORDS = SLOTS // 8
+
+
+class Games(NamedTuple):
+    """Every array's first axis is the stream."""
+
+    trees: Tree
+    logits: np.ndarray
+    """The policy head's answers, until a descent asks for one: board node, next disc, column."""
+    streams: np.ndarray
+    statuses: np.ndarray
+    moves: np.ndarray
+    played: np.ndarray
+    """How many of its `moves` are filled."""
+    quotas: np.ndarray
+    """It pauses when it has played this many."""
+
+
+@methods
+class Search(NamedTuple):
+    """For each stream: back up the last answers, play the move if its search is over, and descend."""
+
+    games: Games
+    plan: Plan
+    recipe: Recipe
+    sharpness: float
+    wanted: np.ndarray
+    """The places that it now needs: row, stream."""
+    descents: np.ndarray
+    """A running count for each stream."""
+
+    def work(self, index: int) -> None:
+        games = self.games
+        tree, stream, status = tree_at(games.trees, index), games.streams[index], games.statuses[index]
+        may_go_on = status["unsent"] == 0 and games.played[index] < games.quotas[index]
+        if may_go_on and status["is_searching"] and finish_visit(tree, self.plan):
+            finish_move(tree, self.plan, self.recipe, stream, games.moves[index, games.played[index]])
+            games.played[index] += 1
+            status["is_searching"], may_go_on = False, games.played[index] < games.quotas[index]
+        if may_go_on:
+            if not status["is_searching"]:
+                begin_move(tree, self.recipe, stream)
+            waiting = descend(tree, KeptPriors(games.logits[index], self.sharpness), self.plan)  # type: ignore[arg-type]
+            status["is_searching"], status["unsent"] = True, (1 << waiting) - 1
+            self.descents[index] += 1
+        for row in range(DROPS_PER_RISE):
+            self.wanted[row, index] = 0
+        unsent = status["unsent"]
+        while unsent:
+            self.wanted[tree.boards[tree.waiting[lowest_bit(unsent)]]["rise"] - 1, index] += 1
+            unsent &= unsent - 1
+
+
+@methods
+class Submit(NamedTuple):
+    """For each stream: put as many of its boards in the batch as fit."""
+
+    games: Games
+    wanted: np.ndarray
+    ends: np.ndarray
+    """Running sums of `wanted` along each row. So places are shared out with no race for them."""
+    leaves: np.ndarray
+    sent: np.ndarray
+    """A running count of places taken: row, stream."""
+
+    def work(self, index: int) -> None:
+        tree, status = tree_at(self.games.trees, index), self.games.statuses[index]
+        unsent = status["unsent"]
+        while unsent:
+            turn, unsent = lowest_bit(unsent), unsent & unsent - 1
+            node = tree.waiting[turn]
+            row = tree.boards[node]["rise"] - 1
+            place = self.ends[row, index] - self.wanted[row, index]
+            if place < self.leaves.shape[1]:
+                leaf = self.leaves[row, place]
+                store_board(leaf["board"], load_board(tree.boards[node]["board"]))
+                leaf["rise"], leaf["stream"], leaf["node"] = row + 1, index, node
+                self.wanted[row, index] -= 1
+                self.sent[row, index] += 1
+                status["unsent"] ^= 1 << turn
+
+
+@methods
+class Encode(NamedTuple):
+    """For each place in the batch: the codes of its board."""
+
+    leaves: np.ndarray
+    codes: np.ndarray
+    """Place, word. A word has the codes of a column's eight slots, from the bottom up.
+
+    A vacant place has 0 in its first word, which no board has.
+    """
+
+    def work(self, index: int) -> None:
+        leaf = self.leaves[index // self.leaves.shape[1], index % self.leaves.shape[1]]
+        if leaf["rise"] == 0:
+            self.codes[index, 0] = 0
+            return
+        along_column, along_row = encode(load_board(leaf["board"]), leaf["rise"])
+        store_aligned(self.codes[index], 0, view(along_column, np.int64))
+        store_aligned(self.codes[index], WORDS // 2, view(along_row, np.int64))
+
+
+@methods
+class Embed(NamedTuple):
+    """For each piece of each place: the network's input layer, from the CPU evaluator's integers.
+
+    Neighbouring threads read neighbouring pieces of the same embedding, and branch together.
+    """
+
+    table: np.ndarray
+    """Like `bias`, it has two 16-bit integers in each 32. Only so does a piece take a single load."""
+    bias: np.ndarray
+    codes: np.ndarray
+    inputs: np.ndarray
+    """Row, place, unit. The torch model has the left half's units first, and then the right's."""
+
+    def work(self, index: int) -> None:
+        width = self.inputs.shape[2]
+        place, unit = PIECE * index // width, PIECE * index % width
+        if self.codes[place, 0] == 0:
+            return
+        block, start = unit // WIDTH_STEP, unit % WIDTH_STEP
+        low = load_aligned(self.bias, unit // 2, _PAIRS)
+        high = low >> 16
+        for word in range(WORDS):
+            slot, codes = 8 * word, np.uint64(self.codes[place, word])
+            while codes:
+                embedding = block * FEATURES + feature(slot, np.intp(codes & np.uint64(255)))  # type: ignore[arg-type]
+                pairs = load_aligned(self.table, embedding * (WIDTH_STEP // 2) + start // 2, _PAIRS)
+                low, high = low + pairs, high + (pairs >> 16)
+                slot, codes = slot + 1, codes >> np.uint64(8)
+        summed = view(low & 0xFFFF | high << 16, np.int16)
+        output = place * width + start // BLOCK * (width // 2) + block * BLOCK + start % BLOCK
+        store_aligned(self.inputs, output, convert(squared_relu(summed), np.float32) * (1 / SQUARE_UNIT))
+
+
+@methods
+class Deliver(NamedTuple):
+    """For each place in the batch: give the network's answer to the tree that asked, and vacate it."""
+
+    games: Games
+    leaves: np.ndarray
+    values: np.ndarray
+    """Row, value, place."""
+    logits: np.ndarray
+    """Row, next disc, column, place."""
+
+    def work(self, index: int) -> None:
+        row, place = index // self.leaves.shape[1], index % self.leaves.shape[1]
+        leaf = self.leaves[row, place]
+        if leaf["rise"] == 0:
+            return
+        leaf["rise"] = 0
+        tree, node = tree_at(self.games.trees, leaf["stream"]), leaf["node"]
+        for which in range(VALUES):
+            tree.boards[node]["values"][which] = self.values[row, which, place]
+        # A search that only opens the root never asks for a prior.
+        if tree.progress[0]["budget"] > 1:
+            kept = self.games.logits[leaf["stream"], node]
+            for disc in range(SIZE):
+                for column in range(SIZE):
+                    kept[disc, column] = self.logits[row, disc, column, place]

@@ -1,0 +1,91 @@
+"""The rounds of `Trainer`, with self-play on the device that fits the network.
+
+The host queues ticks of self-play and steps of the optimiser in turn, and waits only at the end of
+a round. Then it reads the round's totals and the new weights, and sends those back as integers.
+"""
+
+import math
+from collections.abc import Mapping
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from azlite.training.architectures import Architecture
+from azlite.training.config import Config
+from azlite.training.gpu.device import Device, download, map_arrays, on_tensor_cores
+from azlite.training.gpu.player import DevicePlayer
+from azlite.training.gpu.replay import DeviceReplay
+from azlite.training.loss import Losses
+from azlite.training.replay import Batch, Replay
+from azlite.training.schedule import Clock
+from azlite.training.sources import new_streams
+from azlite.training.tally import Tally, tally_step
+from azlite.training.trainer import Trainer
+
+
+class DeviceTrainer(Trainer):
+    """Its saved state has an empty replay: a GPU refills one in less time than it takes to write."""
+
+    def __init__(self, config: Config, architecture: Architecture, device: Device) -> None:
+        super().__init__(config, architecture, device.where)
+        self.device, self.sizes = device, config.gpu
+        self.streams = new_streams(config.seed, self.sizes.streams)
+        # A round lasts a set number of ticks, so a stream that draws small budgets plays more than its share.
+        self._most_each = 2 * self.sizes.moves
+        self.player = DevicePlayer(
+            device,
+            self.actor.width,
+            config.selfplay_search,
+            config.selfplay,
+            len(self.streams),
+            self._most_each,
+        )
+        self.samples = DeviceReplay(device, self.sizes.window)
+
+    def play_round(self, pool: Any, stop: Event, cluster: Any = None) -> Tally:
+        """It needs no workers. Setting `stop` ends it early, and what it has done by then counts."""
+        progress, streams, tally = self.clock.progress, self.streams[: self.sizes.streams], Tally()
+        quotas = self._moves_for_each_stream(len(streams), self._most_each)
+        ticks = math.ceil(self.sizes.moves * self.player.ticks_per_move(progress)) if len(quotas) else 0
+        if ticks:
+            with self.device.stage("Hand over the network"):
+                self.player.begin_round(self.actor, progress, streams, quotas)
+        with on_tensor_cores():
+            last_step = self._play_and_fit(ticks, stop)
+        if last_step:
+            self.learner.require_finite(last_step[0])
+            tally.add(tally_step(last_step[0], map_arrays(download, last_step[1])))
+        with self.device.stage("Hand over the network"):
+            self.actor, self.clock.owed_progress = self._export(), progress
+        if ticks:
+            games, budgets = self.player.games, np.array(self.config.selfplay.budgets)
+            streams[:] = download(games.streams)
+            tally.add(self.samples.add(games, self.config.fit.trace_decay, budgets))
+            self._count_positions(int(tally["moves"]), self.sizes.batch, tally)
+        return tally
+
+    def _play_and_fit(self, ticks: int, stop: Event) -> tuple[Losses, Batch] | None:
+        """A tick is slow to run and a step slow to queue. Mixed evenly, each hides the other's cost."""
+        steps = int(self.clock.steps_owed) if self._can_step() else 0
+        ticked, stepped, last_step = 0, 0, None
+        while (ticked < ticks or stepped < steps) and not stop.is_set():
+            if ticked < ticks and ticked * steps <= stepped * ticks:
+                self.player.tick()
+                ticked += 1
+            else:
+                places = self.samples.choose_places(
+                    self.sizes.batch, self.config.seed << 32 | self.clock.steps
+                )
+                batch = self.samples.unpack(places)
+                with self.device.stage("Fit"):
+                    last_step = self._step(batch)
+                stepped += 1
+        return last_step
+
+    def _can_step(self) -> bool:
+        return self.clock.steps_owed >= 1 and self.samples.is_ready()
+
+    def restore(self, arrays: Mapping[str, np.ndarray], clock: Clock) -> None:
+        super().restore(arrays, clock)
+        self.replay = Replay(self.config.fit.window)
