@@ -78,5 +78,8 @@ def test_the_cache_notices_an_edit_in_another_file_and_stays_out_of_the_package(
         command = [sys.executable, "-B", "-c", PROGRAM]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
 
-    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+    assert run(1) == ["1", "0"]
+    with (package / "evaluation/referee.py").open("a") as has_no_kernel:
+        has_no_kernel.write("# An edit here must not cost a compilation.\n")
+    assert [run(1), run(2)] == [["1", "1"], ["2", "0"]]
     assert not list(package.rglob("__pycache__"))

@@ -20,9 +20,9 @@ from azlite.drop7.rules import RULES_VERSION
 from azlite.evaluation.luck import measure_luck
 from azlite.evaluation.scorecard import Report, Sheet, fingerprint
 from azlite.network.weights import Network
+from azlite.runtime.cache import cache_folder
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import Workers, local_count_of
-from azlite.runtime.kernels import cache_folder
 from azlite.runtime.tensor_files import TensorFormat
 
 PART = TensorFormat("azlite-unfinished-evaluation", version=1, rules=RULES_VERSION, max_bytes=1 << 30)

@@ -1,40 +1,21 @@
-"""The decorators that turn Python into compiled code, and the cache that keeps it.
+"""The decorators that turn Python into compiled code."""
 
-numba notices an edit only in a kernel's own file, not in the files that it calls. So the cache
-folder is named by a hash of every file that imports this module or `numba`. A constant that a
-kernel reads has to live in such a file too.
-"""
-
-import hashlib
 import inspect
-import re
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba import types
 from numba.extending import overload_method, register_jitable
-from platformdirs import user_cache_path
+
+from azlite.runtime.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Without numba's runtime a kernel cannot allocate, and pays for no reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-_KERNEL_IMPORT = re.compile(rb"^(from|import) (numba|azlite\.runtime\.kernels)\b", re.MULTILINE)
-
-
-@cache
-def cache_folder() -> Path:
-    """Where the compiled kernels of exactly these sources are kept."""
-    digest = hashlib.sha256(f"bounds checks: {numba.config.BOUNDSCHECK}".encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if _KERNEL_IMPORT.search(source):
-            digest.update(source)
-    return Path(numba.config.CACHE_DIR or user_cache_path("azlite")) / digest.hexdigest()[:16]
 
 
 def kernel(function: Function) -> Function:

@@ -16,8 +16,9 @@ import numpy as np
 from cuda.bindings import nvjitlink
 from numba import types
 
+from azlite.runtime.cache import cache_folder
 from azlite.runtime.files import atomic_write
-from azlite.runtime.kernels import cache_folder, declare_methods
+from azlite.runtime.kernels import declare_methods
 
 # numba-cuda names this function as it is imported, and numpy 2.5 no longer has it.
 with patch.object(np, "row_stack", lambda arrays: np.vstack(arrays), create=True):
