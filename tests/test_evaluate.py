@@ -64,6 +64,13 @@ def test_a_result_begins_with_its_search_and_judges_the_latest_run():
     assert "network checkpoints/run/net.safetensors" in run("play --games 1 --evaluations 9")
 
 
+def test_an_option_that_no_player_uses_is_noted():
+    command = "--evaluations 1 --games 2 --judge none --no-report"
+    assert "--evaluations has no effect" in run(f"compare random centre-first {command}")
+    assert "has no effect" not in run(f"compare random puct {command}")
+    assert "no network at missing" in run("play --player random --checkpoint missing", status=1)
+
+
 def test_many_fast_games_are_judged_only_on_request():
     assert "Luck was not judged" in run("play --player random --games 300")
     assert "Luck-adjusted mean " in run("play --player random --games 300 --judge champion")

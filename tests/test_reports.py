@@ -46,7 +46,7 @@ def test_a_comparisons_page_shows_names_as_text_and_its_command_repeats_it():
 
 
 def test_pages_never_overwrite_and_can_be_left_out(monkeypatch):
-    monkeypatch.setattr("azlite.cli.session.time.strftime", lambda *_: "noon")
+    monkeypatch.setattr("azlite.runtime.files.time.strftime", lambda *_: "noon")
     command = "compare random random --games 2 --judge none"
     run(f"{command} --no-report")
     assert not list(Path().iterdir())

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import MAX_WORKERS, Pool, usable_cores
@@ -81,12 +82,25 @@ guide_option = click.option(
     default="network",
     help="What steers the search: a network, the hand-written probe prior, or your own Python code.",
 )
+checkpoint_option = click.option(
+    "--checkpoint",
+    metavar="NET",
+    show_default="champion",
+    help="The network: a file, a run's folder, champion or latest.",
+)
 evaluations_option = click.option(
     "--evaluations",
     type=click.IntRange(1, MAX_EVALUATIONS),
     default=2000,
     help="Guide evaluations allowed a move. The root is always evaluated in full.",
 )
+
+
+def typed_options(*names: str) -> dict[str, Any]:
+    """Those of the running command's options that the user typed."""
+    context = click.get_current_context()
+    typed = [name for name in names if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
+    return {name: context.params[name] for name in typed}
 
 
 @contextmanager

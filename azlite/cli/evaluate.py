@@ -1,14 +1,23 @@
 """`azlite evaluate`: screen a network, measure a player, or compare players."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from azlite.arena.limits import DEFAULT_MAX_MOVES, MAX_COMPARED_GAMES, MAX_GAMES, MAX_MOVES
-from azlite.cli.common import Group, Seed, cluster_option, evaluations_option, guide_option, workers_option
+from azlite.cli.common import (
+    Group,
+    Seed,
+    cluster_option,
+    evaluations_option,
+    guide_option,
+    typed_options,
+    workers_option,
+)
+from azlite.cli.player_options import SEARCH_OPTIONS, named_players, note_unused
 from azlite.runtime.paths import REPORTS, RUNS
 
 if TYPE_CHECKING:
@@ -129,7 +138,7 @@ def screen(protocol: str, guide: str, checkpoint: str | None, require_accepted: 
             raise click.UsageError('To screen the probe guide, write a protocol with challenger = "probe".')
         network = load_guide(guide, checkpoint, default_network_to_judge())
     else:
-        _note_unused(_given("guide", "checkpoint"))
+        note_unused(typed_options("guide", "checkpoint"))
     arms = plan.arms(network)
     click.echo(screen_heading(plan, arms))
     with open_session(**options) as session:
@@ -150,7 +159,7 @@ def screen(protocol: str, guide: str, checkpoint: str | None, require_accepted: 
 def play(player: str, games: int, first_seed: int, max_moves: int, **options: Any) -> None:
     """Measure one player.
 
-    The players are random, centre-first, phase-d1, phase-d2, phase-d3, uct, puct, and the gates
+    The players are random, centre-first, phase-d1, phase-d2, phase-d3, uct, puct, strong, and the gates
     gate65-margin10, gate65-margin25, gate80-margin10 and gate80-margin25, each also with frozen- before it.
     A player from outside is module:factory, d7p:COMMAND or one-shot:COMMAND.
 
@@ -164,7 +173,7 @@ def play(player: str, games: int, first_seed: int, max_moves: int, **options: An
 
     seeds = seed_range(first_seed, games)
     (contestant,) = _announced_players([player], options)
-    if contestant.is_fast and games > ALWAYS_JUDGED_GAMES and not _given("judge"):
+    if contestant.is_fast and games > ALWAYS_JUDGED_GAMES and not typed_options("judge"):
         options["judge"] = "none"
     with open_session(**options) as session:
         take_games = session.start_games(contestant)
@@ -210,7 +219,7 @@ def compare(
         raise click.BadParameter("nan is not a number.", param_hint="--error-rate")
     seeds = seed_range(first_seed, games)
     write_page = page_writer(options)
-    contestants = _announced_players(list(players), options)
+    contestants = _announced_players(players, options)
     with open_session(**options) as session:
         report = compare_players(contestants, seeds, max_moves, session.referee, session.ledger, error_rate)
         session.write(report)
@@ -218,45 +227,24 @@ def compare(
     write_page("compare", lambda: compare_page(report, _command_to_repeat()))
 
 
-def _given(*names: str) -> dict[str, Any]:
-    """Those of these options that the user typed."""
-    context = click.get_current_context()
-    typed = [name for name in names if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
-    return {name: context.params[name] for name in typed}
-
-
 def _command_to_repeat() -> str:
     """What the user typed, less the options that cannot change a result."""
     context = click.get_current_context()
     words = ["azlite", "evaluate", str(context.command.name)]
-    typed = _given(*context.params.keys() - _WITHOUT_EFFECT)
+    typed = typed_options(*context.params.keys() - _WITHOUT_EFFECT)
     for parameter in context.command.params:
         if (value := typed.get(str(parameter.name))) is not None:
             words += value if isinstance(parameter, click.Argument) else [parameter.opts[0], str(value)]
     return shlex.join(words)
 
 
-def _announced_players(names: list[str], options: dict[str, Any]) -> list["Player"]:
+def _announced_players(names: Sequence[str], options: dict[str, Any]) -> list["Player"]:
     """Make the players and say who they are. This takes the search's options out of `options`."""
-    from azlite.arena.players import make_player
     from azlite.network.weights import default_network_to_judge
 
-    search_options = ("guide", "checkpoint", "evaluations")
-    for name in search_options:
+    for name in SEARCH_OPTIONS:
         del options[name]
-    given = _given(*search_options)
-    players = [make_player(name, given, default_network_to_judge(), allow_outside=True) for name in names]
+    players = named_players(names, default_network_to_judge())
     for player in players:
-        click.echo(f"{player.name}: {player.description}")
-    if not any("guide" in player.identity for player in players):
-        _note_unused(given)
+        click.echo(player)
     return players
-
-
-def _note_unused(given: dict[str, Any]) -> None:
-    from azlite.network.weights import find_network, load_network
-
-    if "checkpoint" in given:
-        load_network(find_network(given["checkpoint"]))
-    for name in given:
-        click.echo(f"Note: --{name} has no effect on these players.", err=True)

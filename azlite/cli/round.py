@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from azlite.cli.common import Command, compile_notice
-from azlite.cli.player_options import chosen_player, player_options, typed_player_options
+from azlite.cli.common import Command, compile_notice, typed_options
+from azlite.cli.player_options import SEARCH_OPTIONS, chosen_player, player_options
 from azlite.runtime.files import atomic_write, refuse_to_overwrite, require_writable
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _play(name: str) -> "RoundResult":
 
     script = load_round_or_record(name)
     if isinstance(script, Record):
-        if typed := typed_player_options():
+        if typed := typed_options("player", *SEARCH_OPTIONS):
             raise click.UsageError(f"{name} is a recorded game, so it takes no --{next(iter(typed))}.")
         click.echo("recorded: the moves in the file (no search, no network)")
         return RoundResult("recorded", Path(name).stem, script.replay())

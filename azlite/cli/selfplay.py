@@ -11,6 +11,7 @@ from azlite.cli.common import (
     Command,
     Seed,
     announced_cluster,
+    checkpoint_option,
     cluster_option,
     compile_notice,
     evaluations_option,
@@ -24,9 +25,7 @@ MAX_GAMES = 500_000
 
 @click.command(cls=Command)
 @guide_option
-@click.option(
-    "--checkpoint", metavar="NET", show_default="champion", help="A file, a run's folder, champion or latest."
-)
+@checkpoint_option
 @evaluations_option
 @click.option("--games", type=click.IntRange(1, MAX_GAMES), required=True, help="How many games to play.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The new file.")

@@ -1,11 +1,10 @@
 """What surrounds every evaluation: its judge, ledger, progress bar, JSON file and page."""
 
-import itertools
 import json
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,7 +18,7 @@ from azlite.evaluation.referee import Progress, Referee
 from azlite.evaluation.scorecard import Report, Sheet
 from azlite.network.weights import find_network, load_network
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.files import atomic_write, refuse_to_overwrite, require_writable, writing
+from azlite.runtime.files import atomic_write, claim_dated_name, refuse_to_overwrite, require_writable
 from azlite.runtime.paths import REPORTS
 
 
@@ -115,7 +114,7 @@ def page_writer(options: dict[str, Any]) -> Callable[[str, Callable[[], str]], N
             return
         page = render().encode(errors="replace")
         try:
-            path = chosen or _claim_page_name(label)
+            path = chosen or claim_dated_name(REPORTS, label, ".html", partial(Path.touch, exist_ok=False))
             with atomic_write(path) as file:
                 file.write(page)
             click.echo(f"\nReport: {path}")
@@ -126,13 +125,3 @@ def page_writer(options: dict[str, Any]) -> Callable[[str, Callable[[], str]], N
             click.echo(f"Note: there is no report page. {error}", err=True)
 
     return write_page
-
-
-def _claim_page_name(label: str) -> Path:
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
-    for attempt in itertools.count(1):
-        path = REPORTS / (f"{stem}.html" if attempt == 1 else f"{stem}-{attempt}.html")
-        with writing(path), suppress(FileExistsError):
-            path.touch(exist_ok=False)
-            break
-    return path

@@ -1,9 +1,11 @@
 """Writing files so that a crash leaves either the old one or the new one."""
 
+import itertools
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -35,6 +37,17 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def claim_dated_name(folder: Path, label: str, suffix: str, create: Callable[[Path], None]) -> Path:
+    """A new name that begins with the time. `create` makes the entry, and must fail if it exists."""
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
+    for attempt in itertools.count(1):
+        path = folder / (f"{stem}{suffix}" if attempt == 1 else f"{stem}-{attempt}{suffix}")
+        with writing(path), suppress(FileExistsError):
+            create(path)
+            break
+    return path
 
 
 def refuse_to_overwrite(path: Path) -> None:

@@ -1,9 +1,7 @@
 """A run's folder: its lock, its saved state and the networks that it keeps."""
 
-import itertools
 import json
 import shutil
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +14,7 @@ from azlite.drop7.rules import RULES_VERSION
 from azlite.network.weights import FORMAT as NETWORK_FORMAT
 from azlite.network.weights import NETWORK_FILE, Network, save_network
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.files import PARTIAL_SUFFIX, writing
+from azlite.runtime.files import PARTIAL_SUFFIX, claim_dated_name, writing
 from azlite.runtime.paths import RUNS
 from azlite.runtime.tensor_files import TensorFormat
 from azlite.search.python_guide import save_module_weights
@@ -41,12 +39,7 @@ class State(NamedTuple):
 @contextmanager
 def new_run_folder(label: str) -> Iterator[Path]:
     """A folder under `checkpoints/` that no other run has. It goes again if no run is saved in it."""
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
-    for attempt in itertools.count(1):
-        path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
-        with writing(path), suppress(FileExistsError):
-            path.mkdir()
-            break
+    path = claim_dated_name(RUNS, label, "", Path.mkdir)
     try:
         yield path
     finally:
