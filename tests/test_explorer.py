@@ -89,6 +89,16 @@ def test_a_replayed_seed_is_the_evaluations_game_and_the_search_finds_no_fault_w
     assert not any(move["mistake"] for move in review["moves"])
 
 
+def test_a_player_takes_over_at_any_move_and_has_none_after_the_end(client):
+    game = {"seed": 1, "player": "frozen-gate65-margin10", "evaluations": 1}
+    whole = ask(client, "review", **game)
+    columns, last_switch = columns_of(whole), whole["switches"][-1]
+    rest = ask(client, "review", columns=columns[:last_switch], **game)
+    assert columns_of(rest) == columns and rest["switches"] == [last_switch] != [0]
+    for played in 3, len(columns):
+        assert ask(client, "game", columns=columns[:played], **game)["columns"] == columns[: played + 1]
+
+
 def test_random_play_is_blamed_on_mistakes_and_not_on_luck(client):
     games = [
         ask(client, "review", seed=seed, player="random", evaluations=200)["moves"] for seed in range(30)

@@ -8,7 +8,9 @@ import numpy as np
 
 from azlite.arena.gates import Ruling
 from azlite.arena.player import Player
+from azlite.drop7.game import Game
 from azlite.drop7.games import TALLY
+from azlite.drop7.notation import pack_positions
 
 RESULT = np.dtype(
     [
@@ -23,7 +25,7 @@ RESULT = np.dtype(
 
 
 class Games(Protocol):
-    """Games in lockstep: `SeededGames`, or a scripted round."""
+    """Games in lockstep: `SeededGames`, or a single `Game`."""
 
     tallies: np.ndarray
     live: np.ndarray
@@ -65,3 +67,24 @@ def play_out(player: Player, games: Games, max_moves: int, stop: Event | None = 
         if move_rulings is not None:
             rulings[move:][places] = move_rulings
     return Played(results, columns, rulings)
+
+
+def play_on(player: Player, game: Game, max_moves: int) -> Played:
+    """Let a player take a game over, until it ends or has `max_moves` in all. Returns the new moves."""
+    return play_out(player, _BatchOfOne(game), max_moves - len(game.moves))
+
+
+class _BatchOfOne:
+    def __init__(self, game: Game) -> None:
+        self._game, self.tallies = game, np.zeros(1, TALLY)
+        self._look()
+
+    def _look(self) -> None:
+        self.live = np.arange(0 if self._game.is_over else 1)
+        self.positions = pack_positions([self._game.position.planes])
+
+    def step(self, columns: np.ndarray) -> np.ndarray:
+        gain = self._game.play(columns[0]).outcome.gain
+        self.tallies["moves"] += 1
+        self._look()
+        return np.array([gain])

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from azlite.arena.loop import play_out
+from azlite.arena.loop import play_on
 from azlite.arena.player import Choices, IllegalChoiceError, Player
 from azlite.drop7.game import Game
-from azlite.drop7.games import TALLY
-from azlite.drop7.notation import pack_positions
 from azlite.drop7.rounds import Round
 
 
@@ -43,23 +41,6 @@ class RoundResult:
         return f"{self.player_name} on {self.round_id}, checksum {self.game.checksum}\n{self.game}"
 
 
-class BatchOfOne:
-    """A game, as the playing loop takes it."""
-
-    def __init__(self, game: Game) -> None:
-        self._game = game
-        self.tallies, self.live = np.zeros(1, TALLY), np.arange(1)
-        self.positions = game.position.packed()
-
-    def step(self, columns: np.ndarray) -> np.ndarray:
-        outcome = self._game.play(columns[0]).outcome
-        self.tallies["moves"] += 1
-        self.positions = pack_positions([self._game.position.planes])
-        if outcome.game_over:
-            self.live = self.live[:0]
-        return np.array([outcome.gain])
-
-
 def play_round(player: Player, script: Round) -> RoundResult:
     """By the rules of a round, an illegal answer is counted and the lowest legal column is played."""
     game, illegal_moves = script.start(), 0
@@ -74,5 +55,5 @@ def play_round(player: Player, script: Round) -> RoundResult:
 
     player.require_memory(1)
     start = time.perf_counter()
-    play_out(replace(player, choose=choose), BatchOfOne(game), script.maximum_moves)
+    play_on(replace(player, choose=choose), game, script.maximum_moves)
     return RoundResult(player.name, script.id, game, illegal_moves, time.perf_counter() - start)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from azlite.arena.player import Choices, Player
-from azlite.drop7.board import Board, Position
+from azlite.drop7.notation import unpack_positions
 from azlite.planning.chance import scramble
 from azlite.planning.options import Options
 from azlite.planning.planner import Planner
@@ -34,8 +34,7 @@ def uct_player(name: str, settings: UctSettings) -> Player:
 
     def choose(positions: np.ndarray) -> Choices:
         columns, steps = np.zeros((2, len(positions)), np.int64)
-        for index, (planes, next_disc, rise) in enumerate(positions.tolist()):
-            state = state_of(Position(Board(*planes.tolist()), next_disc, rise))
+        for index, state in enumerate(map(state_of, unpack_positions(positions))):
             planner = Planner(Drop7(), state, options, seed=reduce(scramble, state, settings.seed))
             answer = planner.run(iterations=settings.iterations)
             columns[index], steps[index] = answer.action, answer.calls

@@ -4,7 +4,11 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
+from azlite.arena.gates import Ruling
 from azlite.arena.limits import DEFAULT_MAX_MOVES
+from azlite.arena.loop import play_on
 from azlite.arena.player import Player
 from azlite.arena.players import PLAYERS, make_player
 from azlite.arena.searches import Search, puct_search
@@ -24,7 +28,7 @@ from azlite.explorer.questions import (
     ReviewQuestion,
     SearchQuestion,
 )
-from azlite.explorer.review import Replay, play_on, review
+from azlite.explorer.review import Replay, review
 from azlite.explorer.stored_games import read_games
 from azlite.network.weights import load_network
 from azlite.runtime.errors import AzliteError
@@ -49,7 +53,7 @@ class Explorer:
     def game(self, question: GameQuestion) -> Json:
         game, title, max_moves = self._game(question)
         if question.player:
-            play_on(game, self._player(question.player, question), min(max_moves, len(game.moves) + 1))
+            play_on(self._player(question.player, question), game, min(max_moves, len(game.moves) + 1))
         return position_json(game.position.planes) | {
             "title": title,
             "columns": "".join(str(move.column) for move in game.moves),
@@ -74,8 +78,9 @@ class Explorer:
             game, title, max_moves = self._game(question)
             replay = Replay(title, game.moves)
             if name := question.player:
-                switches = play_on(game, self._player(name, question), max_moves)
-                replay = Replay(f"{title}, played by {name}", game.moves, switches)
+                rulings = play_on(self._player(name, question), game, max_moves).rulings
+                switches = len(question.columns) + np.flatnonzero(rulings == Ruling.ACCEPTED)
+                replay = Replay(f"{title}, played by {name}", game.moves, switches.tolist())
         else:
             games = read_games(self.library.find(question.file), question.file)
             if isinstance(games, Round) or question.game >= len(games):

@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azlite.arena.gates import Ruling
-from azlite.arena.player import Player
 from azlite.arena.searches import Search
 from azlite.drop7.board import SIZE, Position
-from azlite.drop7.game import Game, Move
+from azlite.drop7.game import Move
 from azlite.drop7.luck import STRATA, KeyedLuck
 from azlite.drop7.notation import format_board, pack_positions
 from azlite.drop7.rules import Outcome, play_move
@@ -26,17 +24,6 @@ class Replay(NamedTuple):
     moves: Sequence[Move]
     switches: Sequence[int] = ()
     """The moves on which a gate overruled the baseline."""
-
-
-def play_on(game: Game, player: Player, max_moves: int) -> list[int]:
-    """Let a player take the game over. Returns its switches."""
-    switches = []
-    while not game.is_over and len(game.moves) < max_moves:
-        choices = player.choose(pack_positions([game.position.planes]))
-        if choices.rulings is not None and choices.rulings[0] == Ruling.ACCEPTED:
-            switches.append(len(game.moves))
-        game.play(choices.columns[0])
-    return switches
 
 
 def review(replay: Replay, search: Search, one_ply: Search) -> Json:
