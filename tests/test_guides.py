@@ -23,7 +23,8 @@ from azlite.runtime.kernels import inline, methods
 from azlite.runtime.plugins import Plugin
 from azlite.runtime.vectors import load, softmax, store
 from azlite.search.driver import analyse_all
-from azlite.search.python_guide import PythonGuide, load_guide, load_module_weights
+from azlite.search.module_weights import load_module_weights
+from azlite.search.python_guide import PythonGuide, load_guide
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
 from azlite.selfplay.game_file import load_games

@@ -1,40 +1,32 @@
-"""Players that are not azlite's own: Python functions, D7P programs and one-shot commands."""
+"""Players that are not azlite's own: the check on their answers, and those written in Python."""
 
-import hashlib
-import re
 import reprlib
-import shlex
-import shutil
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from azlite.arena.player import Choices, IllegalChoiceError, Player
-from azlite.arena.program import Program
 from azlite.drop7.notation import unpack_positions
 from azlite.drop7.view import PositionView
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.plugins import load_plugin, user_code
-from azlite.runtime.settings import Settings
 
 Policy = Callable[[PositionView], object]
 """From one position to what should be a legal column."""
 
 
-def _checked_player(name: str, description: str, policy: Policy, identity: dict[str, Any]) -> Player:
+def checked_player(name: str, description: str, policy: Policy, identity: dict[str, Any]) -> Player:
+    """A player that refuses any answer of the policy's but a legal column."""
+
     def choose(positions: np.ndarray) -> Choices:
         columns = []
         for position in map(PositionView, unpack_positions(positions)):
             columns.append(column := policy(position))
             if not position.allows(column):
                 raise IllegalChoiceError(
-                    f"Player {name} answered {reprlib.repr(column)} to {_position_words(position)}. "
+                    f"Player {name} answered {reprlib.repr(column)} to {position_words(position)}. "
                     f"The legal columns are {position.legal_columns}."
                 )
         return Choices(np.array(columns, np.int64))
@@ -42,7 +34,8 @@ def _checked_player(name: str, description: str, policy: Policy, identity: dict[
     return Player(name, description, choose, identity)
 
 
-def _position_words(position: PositionView) -> str:
+def position_words(position: PositionView) -> str:
+    """As D7P writes a position."""
     return f"board {position.digits} next {position.next_disc} rise {position.rise}"
 
 
@@ -75,147 +68,11 @@ class _PluginFunction(_Function):
 
 def function_player(function: Policy) -> Player:
     name = getattr(function, "__name__", type(function).__name__)
-    return _checked_player(name, "a Python function", _Function(name, function), {"search": "python"})
+    return checked_player(name, "a Python function", _Function(name, function), {"search": "python"})
 
 
 def plugin_player(name: str) -> Player:
     """The player that `module:factory` makes. The factory returns a function of one position."""
     function = _PluginFunction(name)
     description = f"the Python player {function.plugin.describe()}"
-    return _checked_player(name, description, function, {"search": "python", **function.plugin.identity})
-
-
-class ProgramSettings(Settings):
-    command: list[str] = Field(min_length=1)
-    timeout: float = Field(default=60, gt=0, le=86_400)
-    """Seconds allowed for starting, and for each move. A first `azlite d7p` has to compile in that time."""
-
-
-class _Command(ABC):
-    """A program as a policy. After one failure it is not started again, so no other worker waits for it."""
-
-    def __init__(self, name: str, settings: ProgramSettings) -> None:
-        self.name, self.settings = name, settings
-        self._failure: str | None = None
-
-    def __call__(self, position: PositionView) -> object:
-        if self._failure:
-            raise AzliteError(self._failure)
-        try:
-            answer = self._ask(position)
-        except AzliteError as error:
-            self._failure = f"{error}\nThe position: {_position_words(position)}"
-            raise AzliteError(self._failure) from None
-        # Text after the number, such as a comment, does no harm.
-        number = re.match(r"[0-9]{1,9}(?!\S)", answer)
-        return int(number[0]) if number else answer
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.settings)
-
-    @abstractmethod
-    def _ask(self, position: PositionView) -> str:
-        """The program's answer, as it wrote it."""
-
-    @abstractmethod
-    def describe(self) -> str:
-        """For people."""
-
-
-class _OneShot(_Command):
-    def describe(self) -> str:
-        return "a program started afresh for each move"
-
-    def _ask(self, position: PositionView) -> str:
-        options = [f"--{word}" if word.isalpha() else word for word in _position_words(position).split()]
-        program = Program(self.name, [*self.settings.command, *options], self.settings.timeout)
-        program.close_input()
-        while (answer := program.read_line("a column")) == "":
-            pass
-        if status := program.exit_status():
-            raise program.failure(_ending(status))
-        program.close()
-        return answer or ""
-
-
-class _D7P(_Command):
-    """Each thread that is waiting for a move has a copy of the program to itself."""
-
-    def __init__(self, name: str, settings: ProgramSettings) -> None:
-        super().__init__(name, settings)
-        self._ids: dict[str, str] = {}
-        self._idle = [self._start()]
-
-    def describe(self) -> str:
-        claim = ", which says that it uses more than the position"
-        uses_more = self._ids.get("public-information") == "false"
-        return f"the D7P program {self._ids.get('name', 'with no name')[:300]!r}{claim if uses_more else ''}"
-
-    def _start(self) -> Program:
-        program = Program(self.name, self.settings.command, self.settings.timeout, farewell=b"quit\n")
-        for question, reply in ("d7p", "d7pok"), ("isready", "readyok"):
-            program.write(question)
-            self._await(program, reply)
-        return program
-
-    def _ask(self, position: PositionView) -> str:
-        try:
-            program = self._idle.pop()
-        except IndexError:
-            program = self._start()
-        if re.search(rb"(?m)^bestmove", program.unread):
-            raise program.failure("sent two bestmove lines for one go")
-        program.write(f"position {_position_words(position)}", "go")
-        answer = self._await(program, "bestmove")
-        self._idle.append(program)
-        return answer
-
-    def _await(self, program: Program, reply: str) -> str:
-        """What follows the word `reply`, on the first line that begins with it."""
-        while (line := program.read_line(f"'{reply}'")) is not None:
-            match line.split():
-                case [word, *rest] if word == reply:
-                    return " ".join(rest)
-                case ["id", "name" | "public-information" as key, *rest]:
-                    self._ids[key] = " ".join(rest)
-        raise program.failure(f"{_ending(program.exit_status())} before it sent '{reply}'")
-
-
-def _ending(status: int) -> str:
-    return f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}"
-
-
-PROGRAM_PLAYERS: dict[str, type[_Command]] = {"d7p": _D7P, "one-shot": _OneShot}
-
-
-def program_player(name: str) -> Player:
-    """The player that `d7p:COMMAND` or `one-shot:COMMAND` stands for. `timeout=S,` may go before COMMAND."""
-    protocol, _, command = name.partition(":")
-    values = {}
-    if command.startswith("timeout="):
-        values["timeout"], _, command = command.removeprefix("timeout=").partition(",")
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise AzliteError(f"Player {name}: the command cannot be read. {error}.") from error
-    if not words:
-        raise AzliteError(f"Player {name} needs a command, as in '{protocol}:python my_bot.py'.")
-    settings = ProgramSettings.checked({**values, "command": words}, f"Player {name}")
-    if not (executable := shutil.which(words[0])):
-        raise AzliteError(f"Player {name}: there is no program '{words[0]}', or it is not executable.")
-    policy = PROGRAM_PLAYERS[protocol](name, settings)
-    description = policy.describe()
-    files = _hash_of_files([executable, *words[1:]])
-    identity = {"search": protocol, "command": words, "program": description, "files_sha256": files}
-    return _checked_player(name, description, policy, identity)
-
-
-def _hash_of_files(words: list[str]) -> str:
-    """Of those words that name files, so that a changed program does not resume another's games."""
-    digest = hashlib.sha256()
-    for word in words:
-        with suppress(OSError):
-            if Path(word).is_file():
-                with Path(word).open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+    return checked_player(name, description, function, {"search": "python", **function.plugin.identity})

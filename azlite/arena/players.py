@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from azlite.arena.gates import GATES, Gate, Ruling
-from azlite.arena.outside import PROGRAM_PLAYERS, plugin_player, program_player
+from azlite.arena.outside import plugin_player
 from azlite.arena.player import Choices, Player
+from azlite.arena.program_players import PROGRAM_PLAYERS, program_player
 from azlite.arena.searches import FROZEN_SEARCH, GuidedSettings, Search, StrongSettings
 from azlite.arena.simple import choose_at_random, choose_centre_first
 from azlite.arena.uct import UctSettings, uct_player

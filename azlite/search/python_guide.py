@@ -3,18 +3,17 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from azlite.drop7.board import SIZE
-from azlite.network.weights import FORMAT, Network, find_network, load_network
+from azlite.network.weights import Network, find_network
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.plugins import is_plugin_name, load_plugin, user_code
+from azlite.search.module_weights import load_built_in, load_module_weights
 
-MODULE_ARCHITECTURE = "torch-module"
 # A value of 1 is a game without end, which is worth no finite number of points.
 _LARGEST_VALUE = 1 - 1e-6
 _SMALLEST_PRIOR = 1e-30
@@ -130,33 +129,3 @@ def guide_identity(guide: AnyGuide) -> dict[str, str]:
     if isinstance(guide, PythonGuide):
         return guide.identity
     return {"guide": "network", "network": guide.sha256} if guide else {"guide": "probe"}
-
-
-def module_of(path: Path) -> str | None:
-    """The name of the torch module that a weights file was trained as. It is only ever shown."""
-    match FORMAT.read_notes(path).get("architecture"):
-        case {"name": name, "module": str(module)} if name == MODULE_ARCHITECTURE:
-            return module
-    return None
-
-
-def save_module_weights(module: str, weights: Network, path: Path) -> None:
-    architecture = {"name": MODULE_ARCHITECTURE, "module": module}
-    FORMAT.write(path, weights.parameters, {"architecture": architecture, "provenance": weights.provenance})
-
-
-def load_built_in(path: Path) -> Network:
-    """`load_network`, but it says what to do with a module's weights."""
-    if module := module_of(path):
-        raise AzliteError(
-            f"{path} holds the weights of the torch module {module!r}, and azlite imports code only when "
-            "you name it. If you trust it, name it beside this file: as --guide, or as network.module."
-        )
-    return load_network(path)
-
-
-def load_module_weights(path: Path) -> Network:
-    if module_of(path) is None:
-        raise AzliteError(f"{path} holds azlite's own network, not the weights of a user's torch module.")
-    parameters, notes = FORMAT.read(path)
-    return Network(parameters, notes.get("provenance", {}), path)

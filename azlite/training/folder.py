@@ -17,7 +17,7 @@ from azlite.runtime.errors import AzliteError
 from azlite.runtime.files import PARTIAL_SUFFIX, claim_dated_name, writing
 from azlite.runtime.paths import RUNS
 from azlite.runtime.tensor_files import TensorFormat
-from azlite.search.python_guide import save_module_weights
+from azlite.search.module_weights import save_module_weights
 from azlite.training.config import Config
 from azlite.training.schedule import Clock
 

@@ -17,7 +17,8 @@ from azlite.network.weights import Network, find_network
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import Pool, thread_pool
 from azlite.runtime.limits import require_memory, resident_megabytes
-from azlite.search.python_guide import AnyGuide, load_built_in, load_module_weights
+from azlite.search.module_weights import load_built_in, load_module_weights
+from azlite.search.python_guide import AnyGuide
 from azlite.search.searcher import Searcher
 from azlite.training.architectures import Architecture, BuiltIn, UserModule
 from azlite.training.config import DEFAULT_WIDTH, Config
