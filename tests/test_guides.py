@@ -245,6 +245,8 @@ def test_no_file_makes_azlite_import_the_module_that_it_names(elsewhere):
 
     assert "Resuming" in command(f"train --run-dir run --moves 800 --set network.module={name}").output
     assert Path("imported").exists()
+    result = command(f"evaluate compare run champion --guide {name} --evaluations 1 --games 2 --judge none")
+    assert result.exit_code == 0 and result.output.count(f"guided by the Python guide {name}") == 1
     result = command("evaluate play --guide examples.resnet:ResNet --checkpoint run")
     assert result.exit_code == 1 and "The weights do not fit" in result.output
 

@@ -15,10 +15,12 @@ from azlite.arena.program_players import PROGRAM_PLAYERS, program_player
 from azlite.arena.searches import FROZEN_SEARCH, GuidedSettings, Search, StrongSettings
 from azlite.arena.simple import choose_at_random, choose_centre_first
 from azlite.arena.uct import UctSettings, uct_player
+from azlite.network.weights import find_network
 from azlite.phase.policy import BASELINE_DEPTH, phase_decisions
 from azlite.runtime.errors import AzliteError, unknown_name
 from azlite.runtime.plugins import is_plugin_name
 from azlite.runtime.settings import Settings
+from azlite.search.module_weights import module_of
 
 BASELINE = f"phase-d{BASELINE_DEPTH}"
 FAST_EVALUATIONS = 100
@@ -143,17 +145,22 @@ def make_player(
     else:
         raise unknown_name("player", name, [*PLAYERS, "champion", "latest"])
     if issubclass(kind.settings, GuidedSettings):
-        defaults = dict(search_defaults)
-        if values.get("guide") == "probe":
-            defaults.pop("checkpoint", None)
-        if "checkpoint" in values:
-            defaults.pop("guide", None)
-        return kind.build(
-            text, kind.settings.checked(defaults | values, source).search(default_checkpoint, allow_outside)
-        )
+        settings = kind.settings.checked(_on_top_of(search_defaults, values), source)
+        return kind.build(text, settings.search(default_checkpoint, allow_outside))
     if values and not kind.settings.model_fields:
         raise AzliteError(f"{source} has no settings, so '{pairs}' cannot be used.")
     return kind.build(text, kind.settings.checked(values, source))
+
+
+def _on_top_of(search_defaults: Mapping[str, Any], own: dict[str, str]) -> dict[str, Any]:
+    """A player's own guide or checkpoint also displaces a default that could not go with it."""
+    defaults = dict(search_defaults)
+    if own.get("guide") == "probe":
+        defaults.pop("checkpoint", None)
+    # A torch module's weights need the guide that names the module.
+    if "checkpoint" in own and "guide" in defaults and not module_of(find_network(own["checkpoint"])):
+        del defaults["guide"]
+    return defaults | own
 
 
 def _parse_settings(pairs: str) -> dict[str, str]:
