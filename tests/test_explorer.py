@@ -11,17 +11,20 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from azlite.arena.batches import play_games
-from azlite.arena.players import PLAYERS, make_player
+from azlite.arena.players import make_player
 from azlite.drop7.game import SeededGame
 from azlite.drop7.luck import SeededLuck
 from azlite.drop7.notation import pack_positions, parse_position
 from azlite.drop7.records import Record
+from azlite.drop7.rounds import load_round
 from azlite.evaluation.statistics import t_interval
 from azlite.explorer.answers import Explorer
 from azlite.explorer.frames import logged_move, move_steps
 from azlite.explorer.library import UPLOADS_KEPT, Library
 from azlite.explorer.server import create_app
+from azlite.network.weights import Network
 from azlite.runtime.paths import CHAMPION, REPORTS, RUNS
+from azlite.search.module_weights import save_module_weights
 from azlite.selfplay.game_file import load_games
 from tests import slow_drop7
 from tests.protocols import TEXT
@@ -114,7 +117,8 @@ def test_random_play_is_blamed_on_mistakes_and_not_on_luck(client):
 
 
 def test_an_analysis_agrees_with_the_players_that_it_speaks_of(client):
-    review = ask(client, "review", seed=1, player="gate65-margin10")
+    reviews = (ask(client, "review", seed=seed, player="gate65-margin10") for seed in range(1, 9))
+    review = next(review for review in reviews if review["switches"])
     switch = review["switches"][0]
     for number in (switch - 1, switch):
         position = {key: review["moves"][number][key] for key in POSITION}
@@ -197,8 +201,22 @@ def test_bad_questions_are_refused_with_their_cause(client, topic, question, cau
     assert cause in refusal(client, topic, **question)
 
 
-def test_every_player_on_offer_is_a_plain_name():
-    assert all(make_player(name).name == name for name in PLAYERS)
+def test_no_two_players_on_offer_are_the_same_at_the_pages_evaluations(client):
+    identities = [
+        make_player(name, {"evaluations": 9}).identity for name in ask(client, "catalogue")["players"]
+    ]
+    assert len({json.dumps(identity) for identity in identities}) == len(identities) > 10
+
+
+def test_a_modules_weights_are_not_offered(client):
+    save_module_weights("mine:make", Network({"weight": np.ones(1)}, {}), RUNS / "net.safetensors")
+    assert ask(client, "catalogue")["networks"] == ["champion"]
+
+
+def test_a_round_reads_as_it_does_for_the_round_command(client):
+    text = load_round("gauntlet-01").to_json().replace('"maximumMoves":2000', '"maximumMoves":3.0')
+    review = ask(client, "review", round=upload(client, "short.json", text), player="random", evaluations=1)
+    assert len(review["moves"]) == 3
 
 
 @pytest.mark.parametrize(

@@ -60,13 +60,17 @@ def parse_json(text: str | bytes, source: str) -> dict[str, Any]:
     if len(text) > MAX_FILE_BYTES:
         raise AzliteError(f"{source} is over 8 MB, too large for a round or a recorded game.")
     try:
-        # Given bytes, `json` skips a byte order mark.
-        values = json.loads(text.encode() if isinstance(text, str) else text, parse_float=_number)
+        values = decode_json(text.encode() if isinstance(text, str) else text)
     except (ValueError, RecursionError) as error:
         raise AzliteError(f"{source} is not JSON: {error}.") from error
     if not isinstance(values, dict):
         raise AzliteError(f"{source} must hold one JSON object.")
     return values
+
+
+def decode_json(content: bytes) -> Any:
+    """Given bytes, `json` skips a byte order mark."""
+    return json.loads(content, parse_float=_number)
 
 
 def _number(text: str) -> float:

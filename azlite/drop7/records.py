@@ -76,10 +76,14 @@ class Record(Document):
         return self
 
 
+def is_record_format(name: object) -> bool:
+    """Of any version, so that one which is not ours is refused as a record."""
+    return str(name).startswith("drop7-recorded-game")
+
+
 def load_round_or_record(name: str) -> Round | Record:
     """A standard round by its name, or a file of either kind."""
     if name in STANDARD_ROUNDS or not Path(name).exists():
         return load_round(name)
     values = read_json(Path(name))
-    is_record = str(values.get("format")).startswith("drop7-recorded-game")
-    return Record.checked(values, name) if is_record else Round.checked(values, name)
+    return (Record if is_record_format(values.get("format")) else Round).checked(values, name)

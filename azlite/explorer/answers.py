@@ -10,7 +10,7 @@ from azlite.arena.gates import Ruling
 from azlite.arena.limits import DEFAULT_MAX_MOVES
 from azlite.arena.loop import play_on
 from azlite.arena.player import Player
-from azlite.arena.players import PLAYERS, make_player
+from azlite.arena.players import make_player
 from azlite.arena.searches import Search, puct_search
 from azlite.drop7.game import Game, SeededGame
 from azlite.drop7.records import Record
@@ -22,6 +22,7 @@ from azlite.explorer.questions import (
     DEFAULT_EVALUATIONS,
     MAX_EVALUATIONS,
     MAX_GAME_EVALUATIONS,
+    OFFERED_PLAYERS,
     FileQuestion,
     GameQuestion,
     PositionQuestion,
@@ -40,7 +41,7 @@ class Explorer:
         self.library = library
 
     def catalogue(self) -> Json:
-        choices = {"players": list(PLAYERS), "rounds": list(STANDARD_ROUNDS)}
+        choices = {"players": OFFERED_PLAYERS, "rounds": list(STANDARD_ROUNDS)}
         return self.library.catalogue() | choices | {"max_game_evaluations": MAX_GAME_EVALUATIONS}
 
     def hint(self, question: PositionQuestion) -> Json:

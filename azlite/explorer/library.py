@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from azlite.network import weights
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.files import atomic_write
 from azlite.runtime.paths import CHAMPION
+from azlite.search.module_weights import module_of
 from azlite.selfplay import game_file
 
 SUFFIXES = (".safetensors", ".json", ".html")
@@ -67,10 +67,13 @@ class Library:
                     reports.append({"name": name, "title": title})
                     games += [name] if title.startswith("Screen") else []
             if path.suffix == ".safetensors" and path != CHAMPION.resolve():
-                for kind, names in (weights.FORMAT, networks), (game_file.FORMAT, games):
-                    with suppress(AzliteError, OSError):
-                        kind.read_notes(path)
-                        names.append(name)
+                with suppress(AzliteError, OSError):
+                    # A torch module's weights are of no use without its code, which the page may not load.
+                    if module_of(path) is None:
+                        networks.append(name)
+                with suppress(AzliteError, OSError):
+                    game_file.FORMAT.read_notes(path)
+                    games.append(name)
         return {"networks": networks, "games": games, "reports": reports}
 
     def _files(self) -> Iterator[tuple[str, Path]]:

@@ -17,12 +17,14 @@ DEFAULT_EVALUATIONS = 2000
 MAX_EVALUATIONS = 200_000
 MAX_GAME_EVALUATIONS = 20_000
 """For each move, when a whole game is searched."""
+# The page sets the evaluations, and without its own `strong` is just `puct`.
+OFFERED_PLAYERS = [name for name in PLAYERS if name != "strong"]
 
 
 def _built_in(name: str) -> str:
     """A name with settings, a path or a module could reach outside, so none is taken."""
-    if name not in PLAYERS:
-        raise unknown_name("player", name, PLAYERS)
+    if name not in OFFERED_PLAYERS:
+        raise unknown_name("player", name, OFFERED_PLAYERS)
     return name
 
 

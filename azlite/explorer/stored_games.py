@@ -1,6 +1,5 @@
 """The games in a file: a recorded game, a self-play file, or the report of a screen or of `play`."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,9 +10,10 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from azlite.arena.limits import DEFAULT_MAX_MOVES
+from azlite.drop7.documents import decode_json
 from azlite.drop7.game import Move, SeededGame
 from azlite.drop7.notation import unpack_positions
-from azlite.drop7.records import Record
+from azlite.drop7.records import Record, is_record_format
 from azlite.drop7.rounds import ROUND_FORMAT, Round
 from azlite.explorer.frames import logged_move
 from azlite.explorer.review import Replay
@@ -76,13 +76,13 @@ def read_games(path: Path, name: str) -> list[StoredGame] | Round:
     if path.suffix == ".html" and (embedded := _EMBEDDED_REPORT.search(content)):
         content = embedded[1]
     try:
-        values = json.loads(content)
+        values = decode_json(content)
     except (ValueError, RecursionError) as error:
         raise AzliteError(f"{name} is neither JSON nor a report's page: {error}.") from error
     kind = str(values.get("format")) if isinstance(values, dict) else ""
     if kind == ROUND_FORMAT:
         return Round.checked(values, name)
-    if kind.startswith("drop7-recorded-game"):
+    if is_record_format(kind):
         game = Record.checked(values, name).replay()
         return [StoredGame("A recorded game", game.score, len(game.moves), lambda: game.moves, [])]
     if kind in ("azlite-screen-v1", "azlite-play-v1"):
