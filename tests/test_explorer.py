@@ -202,10 +202,9 @@ def test_bad_questions_are_refused_with_their_cause(client, topic, question, cau
 
 
 def test_no_two_players_on_offer_are_the_same_at_the_pages_evaluations(client):
-    identities = [
-        make_player(name, {"evaluations": 9}).identity for name in ask(client, "catalogue")["players"]
-    ]
-    assert len({json.dumps(identity) for identity in identities}) == len(identities) > 10
+    names = ask(client, "catalogue")["players"]
+    identities = {json.dumps(make_player(name, {"evaluations": 9}).identity) for name in names}
+    assert len(identities) == len(names) > 10
 
 
 def test_a_modules_weights_are_not_offered(client):

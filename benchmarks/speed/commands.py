@@ -57,7 +57,8 @@ def baseline(scratch: Path) -> Iterator[Row]:
         "A baseline decision",
         spread(1e3 / rates(lambda: play_games(player, range(4))["moves"].sum()), " ms"),
     )
-    command = ["evaluate.py", "--protocol=frozen", "--judge=none", "--ledger", scratch / "ledger.jsonl"]
+    ledger = scratch / "ledger.jsonl"
+    command = ["evaluate.py", "--protocol=frozen", "--judge=none", "--no-report", "--ledger", ledger]
     yield "The frozen screen", spread([run(*command).cpu_seconds for _ in range(REPEATS)], " CPU-s")
 
 
@@ -129,7 +130,7 @@ def start(scratch: Path) -> Iterator[Row]:
     one_game = ("evaluate.py", "play", "--checkpoint=champion", "--games=1")
     yield "The first `evaluate.py play`, compiling", f"{run(*one_game, **cache).seconds:.1f} s"
     yield "Later ones", spread([run(*one_game, **cache).seconds for _ in range(REPEATS)], " s")
-    training = ("train.py", "--moves=9000", *LITTLE_VALIDATION, "--run-dir")
+    training = ("train.py", "--device=cpu", "--moves=9000", *LITTLE_VALIDATION, "--run-dir")
     cache = {"NUMBA_CACHE_DIR": str(scratch / "another cache")}
     yield "The first `train.py`, compiling", f"{run(*training, scratch / 'first', **cache).seconds:.1f} s"
     yield "A later one", f"{run(*training, scratch / 'later', **cache).seconds:.1f} s"
