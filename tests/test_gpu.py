@@ -173,10 +173,12 @@ def test_when_a_gpu_only_fits(gpu, monkeypatch):
         choose_placement("auto", gpu_config(), with_cluster=True),
         choose_placement("auto", gpu_config(data__files=["games"])),
         choose_placement("auto", tiny_config(network__module="mine:factory")),
+        choose_placement("auto", gpu_config(gpu__streams=16_384, gpu__window=10**7)),
     ]
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     only_fitting.append(choose_placement("cuda", gpu_config()))
     assert all(each.device is None and each.fitting.type == "cuda" for each in only_fitting)
+    assert "24,000 moves are too few" in only_fitting[-2].note
     assert 'pip install ".[cuda]"' in only_fitting[-1].note
 
 

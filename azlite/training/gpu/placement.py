@@ -8,6 +8,7 @@ import torch
 
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.extras import require_extra
+from azlite.selfplay.player import TYPICAL_GAME_MOVES
 from azlite.training.config import Config
 from azlite.training.gpu.checks import require_agreement
 from azlite.training.gpu.device import Device
@@ -56,6 +57,12 @@ def choose_placement(name: str, config: Config, with_cluster: bool = False) -> P
         return Placement(_CUDA)
     if config.network.module is not None:
         return Placement(_CUDA, note="Only the built-in network can play on the GPU.")
+    if config.budget.moves and config.budget.moves < config.gpu.streams * TYPICAL_GAME_MOVES:
+        return Placement(
+            _CUDA,
+            note=f"Self-play stays on the CPU, since {config.budget.moves:,} moves are too few for "
+            f"{config.gpu.streams:,} streams to play a game each. Lower gpu.streams to use the GPU.",
+        )
     try:
         require_compiler()
     except AzliteError as error:
