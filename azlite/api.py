@@ -18,7 +18,7 @@ from azlite.arena.limits import DEFAULT_MAX_MOVES, MAX_GAMES, MAX_MOVES
 from azlite.arena.outside import Policy, function_player
 from azlite.arena.player import Player
 from azlite.arena.players import make_player
-from azlite.drop7.board import SIZE
+from azlite.drop7.board import DROPS_PER_RISE, SIZE
 from azlite.drop7.game import SeededGame
 from azlite.drop7.luck import MAX_SEED
 from azlite.drop7.records import Record as Record
@@ -57,7 +57,7 @@ def position(board: str | ArrayLike, next_disc: int, rise: int) -> PositionView:
         if len(digits) != SIZE * SIZE:
             raise AzliteError(f"A board is 49 digits, not {len(digits)}.")
         board = "".join(map(str, digits))
-    next_disc, rise = _whole("next_disc", next_disc, 1, SIZE), _whole("rise", rise, 1, 5)
+    next_disc, rise = _whole("next_disc", next_disc, 1, SIZE), _whole("rise", rise, 1, DROPS_PER_RISE)
     return PositionView.parse(board, next_disc, rise)
 
 

@@ -70,9 +70,8 @@ class PositionView:
         if not self.allows(column):
             raise AzliteError(f"Column {column!r} is illegal on {self.digits}.")
         outcome = play_move(self.planes, int(column), SeededLuck(int(seed), 0))
-        return PositionView(Position(outcome.board, seeded_disc(int(seed), 1), outcome.rise)), int(
-            outcome.gain
-        )
+        after = Position(outcome.board, seeded_disc(int(seed), 1), outcome.rise)
+        return PositionView(after), int(outcome.gain)
 
     def __repr__(self) -> str:
         return position_text(self.board, self.next_disc, self.rise)

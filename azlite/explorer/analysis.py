@@ -67,10 +67,8 @@ def likely_line(position: Position, column: int, search: Search) -> list[Json]:
 def _ruling(gate: Gate, baselines: np.ndarray, opinion: Opinion) -> Json:
     ruling = gate.rule(baselines, opinion.challengers, opinion.visits, opinion.values)[0]
     challenger, visits, values = opinion.challengers[0], opinion.visits[0], opinion.values[0]
-    name, advantage = (
-        f"Column {challenger + 1}",
-        (values[challenger] - values[baselines[0]]) * POINTS_PER_UNIT,
-    )
+    name = f"Column {challenger + 1}"
+    advantage = (values[challenger] - values[baselines[0]]) * POINTS_PER_UNIT
     share = f"{visits[challenger] / visits.sum():.1%} of the visits"
     gain = f"gains {advantage:,.0f} points"
     reasons = {

@@ -76,10 +76,8 @@ class Trainer:
         """A cluster spends milliseconds on each task, so it gets only two for each of its threads."""
         streams = self.streams[: self.config.round.streams]
         counts = self._moves_for_each_stream(len(streams), self.config.round.moves)
-        size = streams_at_once * (
-            math.ceil(len(streams) / (2 * cluster.size * streams_at_once)) if cluster else 1
-        )
-        return Order(streams, counts.tolist()).split(size)
+        calls_per_task = math.ceil(len(streams) / (2 * cluster.size * streams_at_once)) if cluster else 1
+        return Order(streams, counts.tolist()).split(calls_per_task * streams_at_once)
 
     def _take_in(self, harvests: list[Harvest], tally: Tally) -> None:
         index = 0

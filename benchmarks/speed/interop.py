@@ -56,10 +56,8 @@ def d7p(_: Path) -> Iterator[Row]:
 def rounds(_: Path) -> Iterator[Row]:
     player, scripts = azlite.load_player(), list(map(azlite.load_round, STANDARD_ROUNDS))
     games = [azlite.play_round(player, script).game for script in scripts]
-    moves, records = (
-        sum(len(game.moves) for game in games),
-        [azlite.Record.of(game).to_json() for game in games],
-    )
+    moves = sum(len(game.moves) for game in games)
+    records = [azlite.Record.of(game).to_json() for game in games]
     playing = rates(lambda: len([azlite.play_round(player, script).report() for script in scripts]) and moves)
     yield "`puct` on the eight standard rounds", spread(playing, " moves a second")
     reading = rates(lambda: len([azlite.Record.parse(record, "record") for record in records]) and moves)

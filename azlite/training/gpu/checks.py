@@ -20,7 +20,7 @@ from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchTuning
 from azlite.selfplay.player import SelfPlayer, join_moves
 from azlite.selfplay.settings import SelfPlaySettings
-from azlite.training.gpu.device import Device, download, map_arrays, on_tensor_cores
+from azlite.training.gpu.device import Device, download, on_tensor_cores
 from azlite.training.gpu.player import DevicePlayer
 from azlite.training.gpu.replay import DeviceReplay
 from azlite.training.loss import compute_losses
@@ -60,29 +60,24 @@ def compare_with_cpu(device: Device, streams: int, ticks: int) -> Iterator[Findi
     """Two rounds of self-play with the champion, and a step's worth of fitting to the second."""
     network = load_network(find_network("champion"))
     search, firsts = SearchTuning().at(max(SETTINGS.budgets)), new_streams(0, streams)
-    player, rounds, standing = (
-        _RefereedPlayer(device, network.width, search, SETTINGS, streams, ticks),
-        [],
-        firsts,
-    )
+    player = _RefereedPlayer(device, network.width, search, SETTINGS, streams, ticks)
     with on_tensor_cores():
-        for _ in range(2):
-            player.begin_round(network, 0.0, standing, np.full(streams, ticks))
-            for _ in range(ticks):
-                player.tick()
-            games = player.games
-            rounds.append(
-                [
-                    row[:count].copy()
-                    for row, count in zip(download(games.moves), download(games.played), strict=True)
-                ]
-            )
-            standing = download(games.streams)
-        played = [join_moves(list(pieces)) for pieces in zip(*rounds, strict=True)]
+        first_round = _play_round(player, network, firsts, ticks)
+        second_round = _play_round(player, network, download(player.games.streams), ticks)
+        played = [join_moves(list(pieces)) for pieces in zip(first_round, second_round, strict=True)]
         yield from _compare_games(played, SelfPlayer(Searcher(network, search), SETTINGS), firsts)
         yield Finding(f"Largest error in the values of {player.boards:,} boards", player.value_error, 0.005)
         yield Finding("Largest error in their policy logits", player.logit_error, 0.3)
-        yield from _compare_learning(player, rounds[-1], network)
+        yield from _compare_learning(player, second_round, network)
+
+
+def _play_round(player: DevicePlayer, network: Network, streams: np.ndarray, ticks: int) -> list[np.ndarray]:
+    """Each stream's moves."""
+    player.begin_round(network, 0.0, streams, np.full(len(streams), ticks))
+    for _ in range(ticks):
+        player.tick()
+    rows, counts = download(player.games.moves), download(player.games.played)
+    return [row[:count].copy() for row, count in zip(rows, counts, strict=True)]
 
 
 @kernel
@@ -110,8 +105,9 @@ class _RefereedPlayer(DevicePlayer):
 
     def answer(self) -> tuple[Tensor, Tensor]:
         values, logits = map(download, super().answer())
-        rows, places = np.nonzero(download(self.leaves)["rise"])
-        leaves = download(self.leaves)[rows, places]
+        batch = download(self.leaves)
+        rows, places = np.nonzero(batch["rise"])
+        leaves = batch[rows, places]
         exact_values = np.zeros((len(leaves), VALUES), np.float32)
         exact_logits = np.zeros((len(leaves), SIZE, 8), np.float32)
         _evaluate_leaves(self._evaluator, leaves, np.zeros(SUMMARY, np.int16), exact_values, exact_logits)
@@ -129,7 +125,7 @@ def _differences(records: np.ndarray, expected: np.ndarray, but: str = "") -> in
     different = np.zeros(records.size, bool)
     for name in set(records.dtype.names or ()) - {but}:
         ours, theirs = (each[name].reshape(records.size, -1) for each in (records, expected))
-        different |= ((ours != theirs) & ((ours == ours) | (theirs == theirs))).any(1)
+        different |= ((ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))).any(1)
     return int(different.sum())
 
 
@@ -141,9 +137,8 @@ def _compare_games(played: list[np.ndarray], on_cpu: SelfPlayer, streams: np.nda
     what = f"Of {len(moves):,} moves, with {moves['game_over'].sum():,} whole games, those that differ"
     yield Finding(what, _differences(moves, expected, but="policy"), 0)
     # Each kind of hardware has its own exponential function.
-    yield Finding(
-        "Largest error in a policy target", np.abs(moves["policy"] - expected["policy"]).max(), 1e-5
-    )
+    error = np.abs(moves["policy"] - expected["policy"]).max()
+    yield Finding("Largest error in a policy target", error, 1e-5)
 
 
 def _compare_learning(player: DevicePlayer, played: list[np.ndarray], network: Network) -> Iterator[Finding]:
@@ -156,14 +151,9 @@ def _compare_learning(player: DevicePlayer, played: list[np.ndarray], network: N
     yield Finding(f"Of {len(moves):,} samples and their totals, those that differ", wrong, 0)
 
     places = replay.choose_places(min(len(moves), 14_000), 0)
-    batch, expected_batch = (
-        replay.unpack(places),
-        make_batch(np.take_along_axis(expected.rings, download(places), 1)),
-    )
-    wrong = sum(
-        (ours != theirs).sum()
-        for ours, theirs in zip(map_arrays(download, batch), expected_batch, strict=True)
-    )
+    batch = replay.unpack(places)
+    expected_batch = make_batch(np.take_along_axis(expected.rings, download(places), 1))
+    wrong = sum((download(ours) != theirs).sum() for ours, theirs in zip(batch, expected_batch, strict=True))
     yield Finding(f"Entries that differ in a batch of {places.numel():,}", wrong, 0)
 
     gradient = _gradient(network, batch, player.device.where)

@@ -62,10 +62,8 @@ def assemble(ptx: str, capability: Capability) -> tuple[bytes, str]:
         source = ptx.encode() + b"\0"
         nvjitlink.add_data(linker, nvjitlink.InputType.PTX, source, len(source), "job.ptx")
         nvjitlink.complete(linker)
-        code, report = (
-            bytearray(nvjitlink.get_linked_cubin_size(linker)),
-            bytearray(nvjitlink.get_info_log_size(linker)),
-        )
+        code = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        report = bytearray(nvjitlink.get_info_log_size(linker))
         nvjitlink.get_linked_cubin(linker, code)
         nvjitlink.get_info_log(linker, report)
         return bytes(code), report.decode()

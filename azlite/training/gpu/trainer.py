@@ -54,8 +54,9 @@ class DeviceTrainer(Trainer):
         with on_tensor_cores():
             last_step = self._play_and_fit(ticks, stop)
         if last_step:
-            self.learner.require_finite(last_step[0])
-            tally.add(tally_step(last_step[0], map_arrays(download, last_step[1])))
+            losses, batch = last_step
+            self.learner.require_finite(losses)
+            tally.add(tally_step(losses, map_arrays(download, batch)))
         with self.device.stage("Hand over the network"):
             self.actor, self.clock.owed_progress = self._export(), progress
         if ticks:
@@ -74,10 +75,8 @@ class DeviceTrainer(Trainer):
                 self.player.tick()
                 ticked += 1
             else:
-                places = self.samples.choose_places(
-                    self.sizes.batch, self.config.seed << 32 | self.clock.steps
-                )
-                batch = self.samples.unpack(places)
+                seed = self.config.seed << 32 | self.clock.steps
+                batch = self.samples.unpack(self.samples.choose_places(self.sizes.batch, seed))
                 with self.device.stage("Fit"):
                     last_step = self._step(batch)
                 stepped += 1
