@@ -230,6 +230,7 @@ class Function:
         if name in ("add", "sub", "mul", "div"):
             assert options[0] == "rn", "With no rounding mode, the assembler may fuse it with another."
             return self.emit(f"f{name} {type_} {values[0]}, {values[1]}")
+        assert name != "sqrt" or options[:-1] == ["rn"], "An approximate root would not be the CPU's."
         if name in ("rcp", "neg"):
             return self.emit(
                 f"fdiv {type_} 1.0, {values[0]}" if name == "rcp" else f"fneg {type_} {values[0]}"

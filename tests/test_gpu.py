@@ -9,11 +9,12 @@ from click.testing import CliRunner
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from azlite.cli import main
+from azlite.network.model import Model
 from azlite.network.sparse_layer import SparseLayer
 from azlite.runtime import extras
 from azlite.runtime.errors import AzliteError
 from azlite.training.architectures import BuiltIn
-from azlite.training.gpu import placement
+from azlite.training.gpu import checks, placement
 from azlite.training.gpu.checks import compare_with_cpu
 from azlite.training.gpu.device import Device, download
 from azlite.training.gpu.placement import choose_placement
@@ -59,9 +60,35 @@ def faulty(job_name, fault):
     return Faulty()
 
 
-def test_games_samples_and_batches_are_the_cpu_path_s():
+class TensorCores(TorchDispatchMode):
+    """TF32 at its worst: the factors of a matrix product are cut, not rounded, to 10 bits of mantissa."""
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        if operation.__name__.split(".")[0] in ("mm", "bmm", "baddbmm"):
+            cut = [(factor.view(torch.int32) & -1 << 13).view(torch.float32) for factor in arguments[-2:]]
+            arguments = *arguments[:-2], *cut
+        return operation(*arguments, **options or {})
+
+
+def test_the_start_up_check_has_room_for_a_gpu_s_arithmetic(monkeypatch):
+    def as_on_a_gpu(function, *arguments):
+        with monkeypatch.context() as patch, TensorCores():
+            patch.setattr(SparseLayer, "forward", SparseLayer.in_torch)
+            return function(*arguments)
+
+    def losses_gradient(network, batch, where, exact=checks._gradient):
+        is_the_devices = torch.is_tensor(batch.value)
+        return as_on_a_gpu(exact, network, batch, where) if is_the_devices else exact(network, batch, where)
+
+    monkeypatch.setattr(checks, "_gradient", losses_gradient)
+    monkeypatch.setattr(
+        Model, "answer", lambda *arguments, exact=Model.answer: as_on_a_gpu(exact, *arguments)
+    )
     findings = list(compare_with_cpu(Device(), streams=64, ticks=150))
-    assert len(findings) == 7 and all(finding.holds for finding in findings)
+    assert len(findings) == 7 and all(finding.measured <= finding.allowed / 2 for finding in findings), (
+        findings
+    )
+    assert findings[-1].measured > 1e-4
 
 
 @pytest.mark.parametrize(
