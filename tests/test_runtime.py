@@ -10,7 +10,7 @@ from numba import njit
 
 import azlite
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.executor import map_in_order
+from azlite.runtime.executor import map_in_order, running
 from azlite.runtime.files import atomic_write
 from azlite.runtime.vectors import argmax, exp, load, multiply_pairs, softmax, store
 
@@ -83,3 +83,16 @@ def test_the_cache_notices_an_edit_in_another_file_and_stays_out_of_the_package(
         has_no_kernel.write("# An edit here must not cost a compilation.\n")
     assert [run(1), run(2)] == [["1", "1"], ["2", "0"]]
     assert not list(package.rglob("__pycache__"))
+
+
+def test_no_task_begins_after_one_has_failed():
+    begun = []
+
+    def divide(number):
+        begun.append(number)
+        return 1 / number
+
+    with running(divide, 1) as start:
+        failures = [future.exception() for future in list(map(start, [2, 0, 1]))]
+    assert begun == [2, 0]
+    assert failures[0] is None and isinstance(failures[1], ZeroDivisionError) and failures[2] is failures[1]

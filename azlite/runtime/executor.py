@@ -45,7 +45,19 @@ class ThreadPool(ThreadPoolExecutor):
     def sharing(
         self, work: Callable[[Task], Result], stop: Event | None
     ) -> AbstractContextManager[Callable[[Task], Future[Result]]]:
-        return nullcontext(lambda task: self.submit(work, task))
+        failures: list[Exception] = []
+
+        def attempt(task: Task) -> Result:
+            # A task begun after a failure would only hold up its report, perhaps for a whole timeout.
+            if failures:
+                raise failures[0]
+            try:
+                return work(task)
+            except Exception as error:
+                failures.append(error)
+                raise
+
+        return nullcontext(lambda task: self.submit(attempt, task))
 
 
 def usable_cores() -> int:
