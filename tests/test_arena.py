@@ -162,7 +162,7 @@ def test_a_position_is_analysed_once_for_all_who_meet_it():
 def test_every_player_plays(name):
     (game,) = play_games(make_player(name, {"evaluations": 30}), [5], max_moves=5)
     assert game["score"] >= 17_000
-    assert (game["evaluations"] > 0) == name.startswith(("puct", "gate"))
+    assert (game["evaluations"] > 0) == name.startswith(("puct", "gate", "strong"))
     assert (game["steps"] > 0) == name.startswith(("frozen", "uct"))
 
 
