@@ -15,6 +15,7 @@ from benchmarks.speed import cluster, commands, explorer, guides, interop, kerne
 SECTIONS = {
     "engine": kernels.engine,
     "search": kernels.search,
+    "players": kernels.players,
     "planner": kernels.planner,
     "baseline": commands.baseline,
     "training": commands.training,

@@ -69,18 +69,14 @@ def positions() -> np.ndarray:
 def searching(
     network: Network | None, evaluations: int, among: np.ndarray, **settings: Any
 ) -> Callable[[], float]:
-    searcher, chosen = (
-        Searcher(network, SearchSettings(evaluations=evaluations, **settings)),
-        among[: EVALUATIONS_TIMED // evaluations],
-    )
+    searcher = Searcher(network, SearchSettings(evaluations=evaluations, **settings))
+    chosen = among[: EVALUATIONS_TIMED // evaluations]
     return lambda: searcher.analyse(chosen)["evaluations"].sum()
 
 
 def search(scratch: Path) -> Iterator[Row]:
-    champion, discs = (
-        load_network(find_network("champion")),
-        (to_digits(positions()["board"]) > 0).sum((1, 2)),
-    )
+    champion = load_network(find_network("champion"))
+    discs = (to_digits(positions()["board"]) > 0).sum((1, 2))
     cases = [
         (f"Champion, {budget:,} evaluations", champion, budget, positions()) for budget in (20, 2000, 10**6)
     ]
@@ -89,7 +85,7 @@ def search(scratch: Path) -> Iterator[Row]:
         ("Champion, 2,000, boards of 36 or more", champion, 2000, positions()[discs >= 36]),
         *(
             (f"Width {width}, 2,000", trained_network(scratch, width), 2000, positions())
-            for width in (128, 512)
+            for width in (128, 256)
         ),
         ("Probe guide, 2,000", None, 2000, positions()),
     ]
@@ -97,6 +93,12 @@ def search(scratch: Path) -> Iterator[Row]:
         yield label, spread(1e9 / rates(searching(*case)), " ns an evaluation")
     with_probe_prior = searching(champion, 2000, positions(), prior="probe")
     yield "Champion, 2,000, with the probe prior", spread(1e9 / rates(with_probe_prior), " ns an evaluation")
+
+
+def players(_: Path) -> Iterator[Row]:
+    for name, games in ("puct:evaluations=1", 1000), ("puct:evaluations=200", 50), ("puct", 5), ("strong", 1):
+        moves = rates(partial(_moves_played, make_player(name, {"checkpoint": "champion"}), games))
+        yield f"`{name}`", spread(1e6 / moves, " µs a move")
 
 
 def planner(_: Path) -> Iterator[Row]:
