@@ -25,10 +25,12 @@ from azlite.search.settings import SearchSettings
 from azlite.selfplay.game_file import ends_game
 from azlite.selfplay.player import SelfPlayer, join_moves
 from azlite.selfplay.settings import SelfPlaySettings
+from azlite.training import validation
 
 SEEDS = range(0x5800_0000, 0x5800_0400)
 BUDGET, DEEP_BUDGET = 500, 40_000
 POSITIONS = 2000
+CALIBRATION_BLOCKS = 5
 
 # Each is a change to the search's settings, and one to the constants of its plan.
 VARIANTS: dict[str, tuple[dict[str, Any], dict[str, float]]] = {
@@ -110,7 +112,19 @@ def losses(network: Network, workers: int) -> None:
         )
 
 
-STUDIES = {"parts": parts, "losses": losses}
+def calibration(network: Network, workers: int) -> None:
+    """The points that the network expects from a position, over those that then come."""
+    rows = []
+    for evaluations, games in (1, 4000), (2000, 400):
+        moves = searched_games(network, games, evaluations, workers)
+        starts = np.flatnonzero(moves["number"] == 0)
+        blocks = np.split(moves, starts[:: games // CALIBRATION_BLOCKS][1:])
+        ratios = [validation.calibration(block)["calibration/expected_over_actual"] for block in blocks]
+        rows.append([evaluations, games, mean_of(np.array(ratios), 2)])
+    click.echo(tabulate(rows, ["Evaluations", "Games", "Expected over actual"]))
+
+
+STUDIES = {"parts": parts, "losses": losses, "calibration": calibration}
 
 
 @click.command(cls=Command, help=__doc__)
