@@ -132,8 +132,12 @@ def local_cluster(workers: int) -> LocalCluster:
         host=_LOOPBACK,
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-        # A terminal sends Ctrl-C to the workers too, but it is for the command to end them.
-        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
+        preload=[
+            # A terminal sends Ctrl-C to the workers too, but it is for the command to end them.
+            "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)",
+            # They share their cores with the trainer and the scheduler, which they must not hold up.
+            "import os; os.nice(10)",
+        ],
         memory_limit=None,
         silence_logs=logging.CRITICAL,
     )

@@ -44,9 +44,11 @@ class BuiltIn(NamedTuple):
         return replay.draw(size, generator)
 
     def guide(self, network: Network) -> Network:
-        """The network, ready to steer a search."""
-        _ = network.compiled
         return network
+
+    def prepare(self, network: Network) -> None:
+        """Quantise it now, so that the first search does not have to."""
+        _ = network.compiled
 
 
 class ModuleModel(nn.Module):
@@ -108,6 +110,9 @@ class UserModule:
 
     def guide(self, network: Network) -> PythonGuide:
         return module_guide(deepcopy(self._plugin), network)
+
+    def prepare(self, network: Network) -> None:
+        """A module plays with its weights as they are."""
 
 
 Architecture = BuiltIn | UserModule

@@ -59,7 +59,7 @@ class Trainer:
         progress = self.clock.progress
         harvester = self.source.harvester(self.architecture.guide(self.actor), progress, stop)
         orders = self._orders(harvester.streams_at_once, cluster)
-        fitting = pool.submit(self._fit, stop)
+        fitting = pool.submit(self._fit, stop, plays_here=cluster is None)
         with (cluster or pool).sharing(harvester, stop) as start:
             playing = [start(order) for order in orders]
             actor, tally = fitting.result()
@@ -104,7 +104,7 @@ class Trainer:
     def _can_step(self) -> bool:
         return self.clock.steps_owed >= 1 and self.replay.is_ready()
 
-    def _fit(self, stop: Event) -> tuple[Network, Tally]:
+    def _fit(self, stop: Event, plays_here: bool) -> tuple[Network, Tally]:
         start, last_step = time.perf_counter(), None
         with flushing_denormals():
             while self._can_step() and not stop.is_set():
@@ -113,6 +113,8 @@ class Trainer:
                 last_step = self._step(batch)
                 self.learner.require_finite(last_step[0])
         actor, tally = self._export(), tally_step(*last_step) if last_step else Tally()
+        if plays_here:
+            self.architecture.prepare(actor)  # The other threads still have work.
         tally["fitting seconds"] = tally["busy seconds"] = time.perf_counter() - start
         return actor, tally
 
@@ -123,9 +125,7 @@ class Trainer:
         return losses, batch
 
     def _export(self) -> Network:
-        network = Network(self.learner.model.export(), {})
-        self.architecture.guide(network)  # Quantise it now, while the other threads still have work.
-        return network
+        return Network(self.learner.model.export(), {})
 
     def state(self) -> dict[str, np.ndarray]:
         """With the clock, all that the rest of the run depends on."""

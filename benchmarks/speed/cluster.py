@@ -43,8 +43,13 @@ def overhead(scratch: Path) -> Iterator[Row]:
     cores, player = usable_cores(), make_player("puct:checkpoint=champion,evaluations=400")
     searcher = Searcher(load_guide("network", "champion"), SearchSettings(evaluations=400))
     selfplayer = SelfPlayer(searcher, SelfPlaySettings.at(400, 0.25, 0))
+
+    def playing(games: int) -> Job:
+        return lambda pool: play_games(player, range(games * cores), workers=pool or cores)
+
     jobs: dict[str, Job] = {
-        "`evaluate.py play`": lambda pool: play_games(player, range(50 * cores), workers=pool or cores),
+        "`evaluate.py play`, 50 games a core": playing(50),
+        "`evaluate.py play`, 250 games a core": playing(250),
         "`selfplay.py`": lambda pool: list(selfplayer.play_games(0, 50 * cores, pool or cores)),
         "`train.py`, 200 evaluations a move": _rounds(recipe(200), 1, scratch, cores),
         "`train.py`, one ply": _rounds(recipe(1), 3, scratch, cores),
