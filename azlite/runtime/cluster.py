@@ -34,8 +34,10 @@ _RECOUNT_SECONDS = 1
 _BYTES_PER_PROCESS = 250_000_000
 _LOOPBACK = "127.0.0.1"
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
-# Dask watches itself for the sake of its dashboard, on the same cores that a local cluster plays on.
 _QUIET_AND_LEAN = {
+    # Otherwise workers hand freed memory back at once, and fault it in again for each round's weights.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # Dask watches itself for the sake of its dashboard, on the same cores that a local cluster plays on.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",

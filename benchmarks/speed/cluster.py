@@ -52,7 +52,7 @@ def overhead(scratch: Path) -> Iterator[Row]:
         "`evaluate.py play`, 250 games a core": playing(250),
         "`selfplay.py`": lambda pool: list(selfplayer.play_games(0, 50 * cores, pool or cores)),
         "`train.py`, 200 evaluations a move": _rounds(recipe(200), 1, scratch, cores),
-        "`train.py`, one ply": _rounds(recipe(1), 3, scratch, cores),
+        "`train.py`, one ply": _rounds(recipe(1), 8, scratch, cores),
     }
     start = time.perf_counter()
     with open_cluster("local", cores) as cluster:
