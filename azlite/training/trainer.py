@@ -59,7 +59,8 @@ class Trainer:
         progress = self.clock.progress
         harvester = self.source.harvester(self.architecture.guide(self.actor), progress, stop)
         orders = self._orders(harvester.streams_at_once, cluster)
-        fitting = pool.submit(self._fit, stop, plays_here=cluster is None)
+        plays_here = cluster is None and isinstance(self.source, SelfPlaySource)
+        fitting = pool.submit(self._fit, stop, plays_here)
         with (cluster or pool).sharing(harvester, stop) as start:
             playing = [start(order) for order in orders]
             actor, tally = fitting.result()
