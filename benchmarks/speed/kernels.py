@@ -44,12 +44,7 @@ def random_play(moves: int) -> tuple[int, int]:
 
 def engine(_: Path) -> Iterator[Row]:
     yield "Random moves in a kernel", spread(rates(lambda: random_play(10**7)[0]) / 1e6, " million a second")
-    for name, games in (
-        ("random", 1),
-        ("random", 100_000),
-        ("puct:evaluations=1", 1),
-        ("puct:evaluations=1", 2000),
-    ):
+    for name, games in ("random", 1), ("random", 100_000), ("puct:evaluations=1", 1):
         moves = rates(partial(_moves_played, make_player(name), games))
         yield f"`play_games`, `{name}`, {games:,} at once", spread(moves, " moves a second")
 
