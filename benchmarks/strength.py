@@ -75,9 +75,14 @@ def parts(network: Network, workers: int) -> None:
     click.echo(tabulate(rows, [f"{BUDGET} evaluations", f"Luck-adjusted, {len(SEEDS)} games", "Regret"]))
 
 
-def losses(network: Network, workers: int) -> None:
+def whole_games(network: Network, workers: int) -> None:
+    searched = searched_games(network, 400, 2000, workers)
+    show_losses(searched)
+    show_calibration({1: searched_games(network, 4000, 1, workers), 2000: searched})
+
+
+def show_losses(moves: np.ndarray) -> None:
     """How games end, and how early the network knows."""
-    moves = searched_games(network, 400, 2000, workers)
     last_moves = np.flatnonzero(ends_game(moves))
     left = last_moves[np.searchsorted(last_moves, np.arange(len(moves)))] - np.arange(len(moves))
     planes = moves["board"].view(np.uint64)
@@ -112,19 +117,18 @@ def losses(network: Network, workers: int) -> None:
         )
 
 
-def calibration(network: Network, workers: int) -> None:
+def show_calibration(moves_by_budget: dict[int, np.ndarray]) -> None:
     """The points that the network expects from a position, over those that then come."""
     rows = []
-    for evaluations, games in (1, 4000), (2000, 400):
-        moves = searched_games(network, games, evaluations, workers)
+    for evaluations, moves in moves_by_budget.items():
         starts = np.flatnonzero(moves["number"] == 0)
-        blocks = np.split(moves, starts[:: games // CALIBRATION_BLOCKS][1:])
+        blocks = np.split(moves, starts[:: len(starts) // CALIBRATION_BLOCKS][1:])
         ratios = [validation.calibration(block)["calibration/expected_over_actual"] for block in blocks]
-        rows.append([evaluations, games, mean_of(np.array(ratios), 2)])
+        rows.append([evaluations, len(starts), mean_of(np.array(ratios), 2)])
     click.echo(tabulate(rows, ["Evaluations", "Games", "Expected over actual"]))
 
 
-STUDIES = {"parts": parts, "losses": losses, "calibration": calibration}
+STUDIES = {"parts": parts, "games": whole_games}
 
 
 @click.command(cls=Command, help=__doc__)

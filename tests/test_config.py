@@ -13,6 +13,7 @@ from azlite.runtime.errors import AzliteError
 from azlite.runtime.paths import CONFIGS
 from azlite.training.config import Config, load_config, parse_assignment
 from tests.bad_input import BAD_TRAINING_INPUT, write_bad_files
+from tests.samples import champion
 
 
 def test_the_default_file_lists_every_field_with_its_default_and_help():
@@ -20,6 +21,18 @@ def test_the_default_file_lists_every_field_with_its_default_and_help():
     assert text == Config().as_toml()
     assert "# None" not in text
     assert load_config() == Config()
+
+
+def test_the_champion_was_trained_as_its_stages_configs_say():
+    stage = champion().provenance
+    for path in [CONFIGS / "champion.toml", *sorted((CONFIGS / "stages").glob("*.toml"), reverse=True)]:
+        ours, recorded = load_config(str(path)).model_dump(mode="json"), stage["config"]
+        assert (ours["seed"], ours["budget"]["moves"]) == (recorded["seed"], stage["moves"]), path
+        assert ours["network"]["width"] == recorded["network"]["width"], path
+        for section in "selfplay", "search", "round", "fit", "validation":
+            assert recorded[section].items() <= ours[section].items(), path
+        stage = stage.get("init")
+    assert stage is None
 
 
 def test_listed_settings_read_back_as_the_same_config():
