@@ -171,6 +171,11 @@ def test_every_shipped_config_runs(name, tmp_path):
     assert train(tiny_config(name, budget__moves=4000), tmp_path).trainer.clock.steps > 0
 
 
+def test_a_run_of_one_round_shows_no_negative_time_left(tmp_path):
+    output = command("--run-dir", tmp_path, "--moves", 100).output
+    assert "100%" in output and ", -00:" not in output
+
+
 def test_a_time_budget_ends_the_run(tmp_path):
     clock = train(tiny_config(budget__minutes=0.01), tmp_path).trainer.clock
     assert clock.seconds >= 0.6 and clock.steps > 0

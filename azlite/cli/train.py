@@ -176,16 +176,15 @@ def _train(run: "Run", cluster: Pool | None) -> None:
         for status in run.train(stop, cluster):
             # Opened late, so that compiling does not count towards the time left.
             interval = 0.2 if sys.stderr.isatty() else 10
+            progress = min(status.progress, 1 - 1e-9)
             bar = bar or stack.enter_context(
-                tqdm(
-                    total=1, initial=status.progress, bar_format=layout, mininterval=interval, smoothing=0.05
-                )
+                tqdm(total=1, initial=progress, bar_format=layout, mininterval=interval, smoothing=0.05)
             )
             score = status.scalars.get("validation/score")
             bar.set_postfix_str(
                 f"{status.moves:,} moves" + (f", score {score:,.0f}" if score else ""), refresh=False
             )
-            bar.update(min(status.progress, 1 - 1e-9) - bar.n)
+            bar.update(progress - bar.n)
 
     if run.is_finished and run.validation:
         scores = run.validation.scores
