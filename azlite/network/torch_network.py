@@ -100,7 +100,7 @@ class TorchNetwork(Learnable):
         self.embeddings = nn.Parameter(torch.randn(shapes["embeddings"]) * 0.02)
         self.embeddings_bias = nn.Parameter(torch.zeros(width // 2))
         self.register_buffer("embeddings_mean", torch.zeros(width // 2))
-        self.sparse = SparseLayer(game.features, width)
+        self.sparse = SparseLayer(game.features)
         self.first = MirroredLayer(shapes, "first", width**-0.5)
         self.second = MirroredLayer(shapes, "second", shape.body**-0.5)
         self.values = StagedWeights(shapes, "values", 0.1)

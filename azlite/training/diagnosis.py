@@ -43,14 +43,11 @@ def reading_dead_units(model: Learnable, readings: Readings) -> Iterator[None]:
 
 
 @torch.no_grad()
-def read_step(model: Learnable, losses: Losses) -> Readings:
-    """Just after a step, while the model still holds its gradient."""
+def read_losses(model: Learnable, losses: Losses) -> Readings:
     targets, errors = losses.value_targets, losses.value_targets - model.to_values(losses.value_logits)
-    gradients = [parameter.grad for parameter in model.parameters() if parameter.grad is not None]
     readings = {
         "loss/value_excess": losses.value.detach(),
         "fit/explained_variance": 1 - errors.var() / targets.var(),
-        "fit/gradient_norm": nn.utils.get_total_norm(gradients),
     }
     if model.meaning_of_values.is_survival:
         # Taking the luck out can push a target just past 0 or 1.

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from azlite.network.torch_network import Learnable
+from azlite.network.torch_network import Learnable, Prediction
 from azlite.training.replay import Batch
 
 # Not −∞, which times a target of 0 would be NaN.
@@ -28,9 +28,12 @@ class Losses(NamedTuple):
 
 
 def compute_losses(model: Learnable, batch: Batch) -> Losses:
-    device = next(model.parameters()).device
+    return losses_of(model, model(batch.inputs), batch)
+
+
+def losses_of(model: Learnable, prediction: Prediction, batch: Batch) -> Losses:
+    device = prediction.values.device
     value, policy, legal = (torch.as_tensor(array, device=device) for array in batch[1:])
-    prediction = model(batch.inputs)
     before_event, by_event = prediction.values[:, :, 0], prediction.values[:, :, 1:]
     given_event = by_event.diagonal(dim1=1, dim2=2).mT
 

@@ -9,7 +9,6 @@ import numpy as np
 from azlite.compiler.kernels import kernel
 from azlite.contract.game import Game
 from azlite.contract.mechanics import Mechanics
-from azlite.training.replay import Batch
 
 # A cluster's workers keep tallies, and need no torch.
 if TYPE_CHECKING:
@@ -74,8 +73,8 @@ def tally_of_totals(game: Game, totals: np.ndarray, by_budget: np.ndarray, budge
     return tally
 
 
-def tally_step(game: Game, losses: "Losses", batch: Batch) -> Tally:
-    log_policy = losses.log_policy.numpy(force=True)
+def tally_step(game: Game, losses: "Losses") -> Tally:
+    log_policy, targets = losses.log_policy.numpy(force=True), losses.policy_targets.numpy(force=True)
     tally = Tally()
     tally["batches"] = 1
     tally["loss/value"] = losses.value.item()
@@ -85,8 +84,8 @@ def tally_step(game: Game, losses: "Losses", batch: Batch) -> Tally:
         return tally
     tally["loss/policy"] = losses.policy.item()
     tally["policy/entropy"] = float(-(np.exp(log_policy) * log_policy).sum(2).mean())
-    favourite = np.take_along_axis(batch.policy, log_policy.argmax(2, keepdims=True), 2)
-    tally["policy/agreement"] = float((favourite == batch.policy.max(2, keepdims=True)).mean())
+    favourite = np.take_along_axis(targets, log_policy.argmax(2, keepdims=True), 2)
+    tally["policy/agreement"] = float((favourite == targets.max(2, keepdims=True)).mean())
     return tally
 
 

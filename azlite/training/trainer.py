@@ -1,8 +1,8 @@
 """Self-play and fitting, side by side in rounds.
 
-In each round one task fits the model to the positions so far, while the others play new ones with
-the network that the last round left. Neither waits for the other, and which worker does what
-changes nothing. A round's games count only once it is whole, so the state can be saved at any time.
+In each round one worker begins to fit the model to the positions so far. The others play new ones with
+the network that the last round left, and then join in the fitting. Which worker does what changes
+nothing. A round's games count only once it is whole, so the state can be saved at any time.
 """
 
 import math
@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import wait
 from threading import Event
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,19 +18,21 @@ import torch
 from azlite.network.weights import Weights
 from azlite.runtime.executor import Pool, ThreadPool
 from azlite.selfplay.play import stream_type
-from azlite.training.architectures import Architecture
+from azlite.training.architectures import Architecture, BuiltIn
 from azlite.training.config import Config
+from azlite.training.cpu.learner import KernelLearner
 from azlite.training.diagnosis import STEPS_BETWEEN_READINGS, Readings, ReplayAges, mean_readings
-from azlite.training.learner import Learner, flushing_denormals, under
-from azlite.training.loss import Losses
+from azlite.training.learner import Learner, under
 from azlite.training.outcomes import UnfinishedGames
-from azlite.training.replay import Batch, Replay
+from azlite.training.replay import Replay
 from azlite.training.schedule import Clock
 from azlite.training.sources import FileSource, Harvest, Order, SelfPlaySource, new_streams
 from azlite.training.tally import Tally, tally_step
+from azlite.training.torch_learner import TorchLearner
 
 # How often a round that is waiting for its games looks at `stop`.
 _PATIENCE_SECONDS = 0.2
+_SHARE_FOR_FULL_PACE = 0.05
 
 
 class Trainer:
@@ -39,14 +42,19 @@ class Trainer:
         self.source = (
             FileSource(self.game, config, mirrors) if config.data.files else SelfPlaySource(config, mirrors)
         )
-        self.learner = Learner(architecture, config.fit, config.seed, device)
-        self.actor = self._export()
         self.replay = Replay(self.game, config.fit.window)
+        self.learner = self._new_learner(device)
+        self.actor = self._export()
         self.streams = new_streams(self.game, config.seed, config.round.streams)
         self.clock = Clock(budget=config.budget, most_moves=self.source.most_moves)
         waits = config.fit.value_target == "outcome" and not config.data.files
         self.unfinished = UnfinishedGames(self.game, config.round.streams) if waits else None
         self.ages, self._readings = ReplayAges(), list[Readings]()
+
+    def _new_learner(self, device: torch.device) -> Learner:
+        if device.type == "cpu" and isinstance(self.architecture, BuiltIn):
+            return KernelLearner(self.architecture, self.config.fit, self.config.seed, self.replay)
+        return TorchLearner(self.architecture, self.config.fit, self.config.seed, device)
 
     @property
     def is_finished(self) -> bool:
@@ -68,15 +76,19 @@ class Trainer:
         harvester = self.source.harvester(self.architecture.model(self.actor), progress, stop)
         orders = self._orders(harvester.streams_at_once, cluster)
         plays_here = cluster is None and isinstance(self.source, SelfPlaySource)
-        fitting = pool.submit(self._fit, stop, plays_here)
+        fitted = Event()
+        fitting = pool.submit(self._fit, stop, fitted, plays_here)
         with (cluster or pool).sharing(harvester, stop) as start:
             playing = [start(order) for order in orders]
+            helping = [pool.submit(self._help_to_fit, fitted) for _ in range(pool.size - 1)]
             actor, tally = fitting.result()
             while wait(playing, _PATIENCE_SECONDS).not_done and not stop.is_set():
                 pass
             if stop.is_set():
                 return Tally()
             harvests = [future.result() for future in playing]
+        for name in "fitting seconds", "busy seconds":
+            tally[name] += sum(future.result() for future in helping)
         self.actor, self.clock.owed_progress = actor, progress
         self._take_in(harvests, tally)
         self.ages.add(int(tally["samples"]), actors_steps, self.config.fit.window)
@@ -129,32 +141,43 @@ class Trainer:
     def _can_step(self) -> bool:
         return self.clock.steps_owed >= 1 and self.replay.is_ready()
 
-    def _fit(self, stop: Event, plays_here: bool) -> tuple[Weights, Tally]:
-        start, last_step = time.perf_counter(), None
-        with flushing_denormals():
+    def _fit(self, stop: Event, fitted: Event, plays_here: bool) -> tuple[Weights, Tally]:
+        start, first_step = time.perf_counter(), self.clock.steps
+        try:
             while self._can_step() and not stop.is_set():
                 generator = np.random.default_rng([self.config.seed, self.clock.steps])
-                batch = self.architecture.draw(self.replay, self.config.fit.batch, generator)
-                last_step = self._step(batch)
-                self.learner.require_finite(last_step[0])
-        actor, tally = self._export(), tally_step(self.game, *last_step) if last_step else Tally()
+                self._step(self.learner.draw(self.replay, generator))
+        finally:
+            fitted.set()
+        tally = self._tally_last_step() if self.clock.steps > first_step else Tally()
+        actor = self._export()
         if plays_here:
-            self.architecture.prepare(actor)  # The other threads still have work.
+            self.architecture.prepare(actor)  # The other threads may still have work.
         tally["fitting seconds"] = tally["busy seconds"] = time.perf_counter() - start
         return actor, tally
 
-    def _step(self, batch: Batch) -> tuple[Losses, Batch]:
+    def _help_to_fit(self, fitted: Event) -> float:
+        """Returns the seconds that it took."""
+        start = time.perf_counter()
+        self.learner.help_until(fitted)
+        return time.perf_counter() - start
+
+    def _step(self, batch: Any) -> None:
         chosen_share = self.config.fit.restart_share
-        with self.learner.slowing_running_means(1 if chosen_share else self.clock.restart_share):
-            share = self.clock.learning_share(chosen_share)
-            if self.clock.steps % STEPS_BETWEEN_READINGS:
-                losses = self.learner.step(batch, share)
-            else:
-                losses, readings = self.learner.step_and_read(batch, share)
-                self._readings.append(readings)
+        # Running means move at any learning rate, so a run that hardly changes the weights holds them back too.
+        pace = 1 if chosen_share else min(1, self.clock.restart_share / _SHARE_FOR_FULL_PACE)
+        share = self.clock.learning_share(chosen_share)
+        if self.clock.steps % STEPS_BETWEEN_READINGS:
+            self.learner.step(batch, share, pace)
+        else:
+            self._readings.append(self.learner.step_and_read(batch, share, pace))
         self.clock.steps += 1
         self.clock.steps_owed -= 1
-        return losses, batch
+
+    def _tally_last_step(self) -> Tally:
+        losses = self.learner.last_losses()
+        self.learner.require_finite(losses)
+        return tally_step(self.game, losses)
 
     def _export(self) -> Weights:
         return self.architecture.weights(self.learner.model.export())

@@ -10,19 +10,21 @@ from threading import Event
 from typing import Any, cast
 
 import numpy as np
+import torch
 
 from azlite.network.weights import Network
 from azlite.training.architectures import BuiltIn
 from azlite.training.config import Config
-from azlite.training.gpu.device import Device, download, map_arrays, on_tensor_cores
+from azlite.training.gpu.device import Device, download, on_tensor_cores
 from azlite.training.gpu.player import DevicePlayer
 from azlite.training.gpu.replay import DeviceReplay
-from azlite.training.loss import Losses
-from azlite.training.replay import Batch, Replay
+from azlite.training.learner import Learner
+from azlite.training.replay import Replay
 from azlite.training.schedule import Clock
 from azlite.training.sources import new_streams
-from azlite.training.tally import Tally, tally_step
+from azlite.training.tally import Tally
 from azlite.training.targets import Targets
+from azlite.training.torch_learner import TorchLearner
 from azlite.training.trainer import Trainer
 
 
@@ -46,6 +48,9 @@ class DeviceTrainer(Trainer):
         )
         self.samples = DeviceReplay(device, self.game, self.sizes.window)
 
+    def _new_learner(self, device: torch.device) -> Learner:
+        return TorchLearner(self.architecture, self.config.fit, self.config.seed, device)
+
     def train_round(self, pool: Any, stop: Event, cluster: Any = None) -> Tally:
         """It needs no workers. Setting `stop` ends it early, and what it has done by then counts."""
         progress, streams, tally = self.clock.progress, self.streams[: self.sizes.streams], Tally()
@@ -56,11 +61,9 @@ class DeviceTrainer(Trainer):
             with self.device.stage("Hand over the network"):
                 self.player.begin_round(cast(Network, self.actor), progress, streams, quotas)
         with on_tensor_cores():
-            last_step = self._play_and_fit(ticks, stop)
-        if last_step:
-            losses, batch = last_step
-            self.learner.require_finite(losses)
-            tally.add(tally_step(self.game, losses, map_arrays(download, batch)))
+            self._play_and_fit(ticks, stop)
+        if self.clock.steps > actors_steps:
+            tally.add(self._tally_last_step())
         with self.device.stage("Hand over the network"):
             self.actor, self.clock.owed_progress = self._export(), progress
         if ticks:
@@ -81,10 +84,10 @@ class DeviceTrainer(Trainer):
     def _replay_sizes(self) -> tuple[np.ndarray, int]:
         return self.samples.added, self.samples.capacity
 
-    def _play_and_fit(self, ticks: int, stop: Event) -> tuple[Losses, Batch] | None:
+    def _play_and_fit(self, ticks: int, stop: Event) -> None:
         """A tick is slow to run and a step slow to queue. Mixed evenly, each hides the other's cost."""
         steps = int(self.clock.steps_owed) if self._can_step() else 0
-        ticked, stepped, last_step = 0, 0, None
+        ticked = stepped = 0
         while (ticked < ticks or stepped < steps) and not stop.is_set():
             if ticked < ticks and ticked * steps <= stepped * ticks:
                 self.player.tick()
@@ -93,9 +96,8 @@ class DeviceTrainer(Trainer):
                 seed = self.config.seed << 32 | self.clock.steps
                 batch = self.samples.unpack(self.samples.choose_places(self.sizes.batch, seed))
                 with self.device.stage("Fit"):
-                    last_step = self._step(batch)
+                    self._step(batch)
                 stepped += 1
-        return last_step
 
     def _can_step(self) -> bool:
         return self.clock.steps_owed >= 1 and self.samples.is_ready()

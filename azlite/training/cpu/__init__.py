@@ -1,0 +1,1 @@
+"""Fitting the built-in network on the CPU, in kernels and on every worker."""

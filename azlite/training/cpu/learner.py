@@ -1,0 +1,97 @@
+"""The `Learner` whose steps are `FitStep`s."""
+
+import os
+from functools import partial
+from threading import Event
+from typing import cast
+
+import numpy as np
+import torch
+
+from azlite.network.torch_network import MEAN_MOMENTUM, Prediction, TorchNetwork
+from azlite.training.architectures import BuiltIn
+from azlite.training.config import FitSettings
+from azlite.training.cpu.adam import set_rates
+from azlite.training.cpu.crew import Crew
+from azlite.training.cpu.layout import MomentsOf, new_scratch, new_step
+from azlite.training.diagnosis import Readings, read_losses
+from azlite.training.learner import Learner, Moments
+from azlite.training.loss import Losses, losses_of
+from azlite.training.replay import Replay, by_stage_and_head
+
+PULL = float(os.environ.get("PULL", 0.02))
+
+
+class KernelLearner(Learner):
+    def __init__(self, architecture: BuiltIn, settings: FitSettings, seed: int, replay: Replay) -> None:
+        super().__init__(architecture, settings, seed)
+        self._moments_of: MomentsOf = {}
+        self._steps = 0
+        self.job = new_step(cast(TorchNetwork, self.model), replay.rings, settings.batch, self._moments_of)
+        self._crew = Crew(self.job, self.job.tasks_by_phase, partial(new_scratch, self.job))
+
+    def draw(self, replay: Replay, generator: np.random.Generator) -> np.ndarray:
+        """Only the samples' places. The workers fetch them."""
+        return replay.choose_places(self.settings.batch, generator)
+
+    def step(self, batch: np.ndarray, learning_share: float, pace: float = 1.0) -> None:
+        job, settings, meaning = self.job, self.settings, self.model.meaning_of_values
+        self._steps += 1
+        job.places[:] = batch
+        policy_weight = settings.policy_weight * self.model.game.has_policy
+        momenta = MEAN_MOMENTUM * pace, PULL * learning_share
+        job.settings[0] = meaning.is_survival, meaning.usual, policy_weight, *momenta
+        for adjustable in job.input_layer.bias, *(layer.weights for layer in job.layers):
+            set_rates(adjustable, self._steps, learning_share * settings.learning_rate, settings.weight_decay)
+        rate = learning_share * settings.embedding_learning_rate
+        set_rates(job.input_layer.embeddings, self._steps, rate, settings.weight_decay)
+        self._crew.run()
+
+    def help_until(self, finished: Event) -> None:
+        self._crew.help_until(finished)
+
+    def step_and_read(self, batch: np.ndarray, learning_share: float, pace: float = 1.0) -> Readings:
+        self.step(batch, learning_share, pace)
+        job, stages = self.job, self.model.game.stages
+        squares = job.input_layer.squared_gradients.sum() + sum(
+            np.square(each.gradient).sum() for each in job.layers
+        )
+        # A layer's inputs are the units of the one before. Only the dense layers' differ by stage.
+        sums = [
+            layer.input_sums.reshape(kinds, -1, layer.input_sums.shape[1]).sum(1)
+            for layer, kinds in zip(job.layers, (1, stages, stages), strict=True)
+        ]
+        return read_losses(self.model, self.last_losses()) | {
+            "fit/gradient_norm": torch.tensor(squares).sqrt(),
+            "fit/dead_units": torch.tensor(np.mean([np.mean(each == 0) for each in sums])),
+        }
+
+    def last_losses(self) -> Losses:
+        game, meaning = self.model.game, self.model.meaning_of_values
+        logits = self.job.logits.reshape(game.stages, game.heads, -1)
+        values = logits["values"][..., : 1 + game.heads] + (meaning.usual if meaning.is_survival else 0)
+        outputs = (
+            np.ascontiguousarray(each.swapaxes(2, 3))
+            for each in (values, logits["policy"][..., : game.actions])
+        )
+        batch = by_stage_and_head(game, self.job.batch)
+        return losses_of(self.model, Prediction(*map(torch.from_numpy, outputs)), batch)
+
+    def _in_torch_order(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        groups = self.architecture.parameter_groups(self.model, self.settings)
+        return [self._moments_of[parameter] for group in groups for parameter in group["params"]]
+
+    def _moments(self) -> Moments:
+        return {
+            index: {"step": np.array(self._steps, np.float32), "exp_avg": first, "exp_avg_sq": second}
+            for index, (first, second) in enumerate(self._in_torch_order())
+        }
+
+    def _restore_moments(self, moments: Moments) -> None:
+        """A run that has made no step may have saved none."""
+        for (first, second), (_, saved) in zip(self._in_torch_order(), sorted(moments.items()), strict=False):
+            first[:], second[:], self._steps = (
+                saved["exp_avg"],
+                saved["exp_avg_sq"],
+                int(saved["step"].item()),
+            )
