@@ -24,13 +24,17 @@ Typed: TypeAlias = tuple[Any, Callable[..., Any]]
 """What numba wants of an intrinsic: its signature, and a function that emits its instructions."""
 
 CACHE_LINE = 64
+HUGE_PAGE = 2 << 20
 
 
-def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """An array that starts on a cache line, so that no vector load straddles two."""
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike, boundary: int = CACHE_LINE) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector load straddles two.
+
+    With `HUGE_PAGE` as the boundary numpy asks for such pages, in which scattered reads are quicker.
+    """
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
+    memory = np.zeros(size + -size % boundary + boundary, np.uint8)
+    start = -memory.ctypes.data % boundary
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
@@ -369,22 +373,45 @@ def sqrt(_: Any, vector: Any) -> Typed:
 
 
 @intrinsic(prefer_literal=True)
-def multiply_pairs(_: Any, pair: Any, weights: Any, start: Any, outputs: Any) -> Typed:
-    """The 32-bit dot products of two 16-bit lanes with so many pairs of `weights`. On x86 it is one step."""
-    lanes = 2 * outputs.literal_value
+def multiply_pairs(_: Any, inputs: Any, weights: Any, start: Any, pairs: Any) -> Typed:
+    """The 32-bit dot products of so many pairs of 16-bit `weights` with the pairs of `inputs`, which repeat.
+
+    On x86 it is one step.
+    """
+    lanes = 2 * pairs.literal_value
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         address = _address(context, builder, weights, values[1], values[2], VectorType(weights.dtype, lanes))
         factors = builder.load(address, align=2)
-        wide = ir.VectorType(ir.IntType(32), lanes)
+        wide, given = ir.VectorType(ir.IntType(32), lanes), inputs.lanes // 2
         repeated = _shuffle(
-            builder, builder.bitcast(values[0], ir.VectorType(wide.element, 1)), [0] * (lanes // 2)
+            builder,
+            builder.bitcast(values[0], ir.VectorType(wide.element, given)),
+            [pair % given for pair in range(lanes // 2)],
         )
         repeated = builder.bitcast(repeated, factors.type)
         products = builder.mul(builder.sext(repeated, wide), builder.sext(factors, wide))
-        return builder.add(*(_shuffle(builder, products, range(first, lanes, 2)) for first in (0, 1)))
+        return _add_neighbours(builder, products)
 
-    return VectorType(types.int32, lanes // 2)(pair, weights, types.intp, outputs), emit
+    return VectorType(types.int32, lanes // 2)(inputs, weights, types.intp, pairs), emit
+
+
+def _add_neighbours(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    return builder.add(*(_shuffle(builder, vector, range(first, vector.type.count, 2)) for first in (0, 1)))
+
+
+@intrinsic(prefer_literal=True)
+def sum_groups(_: Any, vector: Any, groups: Any) -> Typed:
+    """The sums of so many equal groups of neighbouring integer lanes. Both counts are powers of two."""
+    result = VectorType(vector.dtype, groups.literal_value)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        sums = values[0]
+        while sums.type.count > result.lanes:
+            sums = _add_neighbours(builder, sums)
+        return sums
+
+    return result(vector, groups), emit
 
 
 def _reduction(combine: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value], vector: Any) -> Typed:

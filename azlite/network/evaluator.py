@@ -1,4 +1,4 @@
-"""The network as kernels run it: in 16-bit integers, updated from the last state seen.
+"""The network as kernels run it: in 16-bit integers, updated from a similar state seen lately.
 
 Integer sums do not drift, so a state's value does not depend on which states came before it.
 
@@ -26,6 +26,7 @@ from azlite.compiler.vectors import (
     multiply_pairs,
     size_of,
     store,
+    sum_groups,
     to_bits,
     view,
     zeros,
@@ -50,6 +51,18 @@ HIDDEN_UNIT = int(2**14 / HIDDEN_CAP)
 _EMBEDDING_LIMIT = 2**12 - 1
 _HIDDEN_LIMIT = 2**14 - 1
 
+# An evaluator remembers so many states. Looking through more would take longer than it saves.
+_RECENT = 8
+_END = 2**32 - 1
+
+# The first layer keeps this many running totals for the sums, and as many for the differences.
+_TOTALS = 64
+
+
+def inputs_per_step(hidden: int) -> int:
+    """How many inputs the first layer takes at once. Each pair of them has its own total for each output."""
+    return 2 * _TOTALS // hidden
+
 
 def dense_type(game: Game, hidden: int) -> np.dtype:
     """The weights of one stage, beyond the first layer's. `hidden` is the units in half a layer.
@@ -71,21 +84,25 @@ def dense_type(game: Game, hidden: int) -> np.dtype:
         ("policy_scale", "<f4", (game.heads, 2, actions)),
         ("policy_bias", "<f4", (game.heads, actions)),
     ]
-    used = np.dtype(fields).itemsize
-    # `policy_lanes` only tells kernels its length. `padding` keeps each stage on a cache line.
-    spare = [("policy_lanes", "u1", actions), ("padding", "u1", -(used + actions) % CACHE_LINE or CACHE_LINE)]
-    return np.dtype(fields + spare)
+    # These two only tell kernels their lengths.
+    fields += [("policy_lanes", "u1", actions), ("first_inputs", "u1", inputs_per_step(hidden))]
+    # Each stage starts on a cache line.
+    return np.dtype([*fields, ("padding", "u1", -np.dtype(fields).itemsize % CACHE_LINE or CACHE_LINE)])
 
 
 class CompiledWeights(NamedTuple):
     table: np.ndarray
-    """Embeddings: block, feature, half, number."""
+    """Embeddings, in 8 or 16 bits: row, unit of a half. Row 0 is zeros, for an empty slot."""
+    steps: np.ndarray
+    """What 1 in the table is worth, for each unit."""
+    rows: np.ndarray
+    """The table's row for a feature: feature, half."""
     firsts: np.ndarray
     """As in the game's `FeatureSet`."""
     bias: np.ndarray
-    """The accumulator of no features."""
+    """For each unit of a half."""
     first: np.ndarray
-    """The first layer: stage, block, sum or difference, weight."""
+    """The first layer: stage, sum or difference, step, output, input."""
     dense: np.ndarray
     """A `dense_type` record for each stage."""
     is_survival: bool
@@ -93,26 +110,32 @@ class CompiledWeights(NamedTuple):
 
 
 class Evaluator(NamedTuple):
-    """Weights, which threads may share, and one thread's memory of the last state."""
+    """Weights, which threads may share, and one thread's memory of recent states."""
 
     game: Mechanics
     weights: CompiledWeights
     codes: np.ndarray
-    """The last state's codes, then the current one's."""
-    accumulator: np.ndarray
+    """Each recent state's codes, then the current one's."""
+    accumulators: np.ndarray
+    """The sum of each recent state's rows: state, half, unit."""
+    oldest: np.ndarray
+    """Its one number says which recent state is the next to be forgotten."""
+    changes: np.ndarray
+    """Where rows start in the table: change, added or removed, half. `_END` follows the last."""
     activations: np.ndarray
 
 
 def new_evaluator(game: Game, weights: CompiledWeights) -> Evaluator:
-    accumulator, activations = aligned_zeros((2, weights.bias.size), np.int16)
-    accumulator[:] = weights.bias.ravel()
-    codes = aligned_zeros(2 * SLOTS, game.features.code_type)
-    return Evaluator(game.mechanics, weights, codes, accumulator, activations)
-
-
-@inline
-def _embedding(table: np.ndarray, first_feature: int, code: int) -> Vector:
-    return load(table, (first_feature + code) * WIDTH_STEP, WIDTH_STEP)
+    half = len(weights.bias)
+    return Evaluator(
+        game.mechanics,
+        weights,
+        codes=aligned_zeros((_RECENT + 1) * SLOTS, game.features.code_type),
+        accumulators=aligned_zeros((_RECENT, 2, half), np.int16),
+        oldest=aligned_zeros(1, np.int64),
+        changes=aligned_zeros((SLOTS + 1, 2, 2), np.uint32),
+        activations=aligned_zeros(2 * half, np.int16),
+    )
 
 
 @inline
@@ -122,55 +145,94 @@ def squared_relu(half: Vector) -> Vector:
 
 
 @inline
-def embed(evaluator: Evaluator, state: State) -> None:
-    """Bring the accumulator to this state, and leave the first layer's inputs in `activations`."""
-    game, table, firsts = evaluator.game, evaluator.weights.table, evaluator.weights.firsts
-    codes, accumulator = evaluator.codes, evaluator.accumulator
-    early, late = game.encode_state(state)
-    store(codes, SLOTS, early)
-    store(codes, SLOTS + HALF_SLOTS, late)
-    changed = (
-        to_bits(early != load(codes, 0, HALF_SLOTS)),
-        to_bits(late != load(codes, HALF_SLOTS, HALF_SLOTS)),
+def _differing(codes: np.ndarray, recent: int, early: Vector, late: Vector) -> tuple[int, int]:
+    """Masks of the slots in which a recent state has other codes than these."""
+    return (
+        to_bits(early != load(codes, recent * SLOTS, HALF_SLOTS)),
+        to_bits(late != load(codes, recent * SLOTS + HALF_SLOTS, HALF_SLOTS)),
     )
-    present = to_bits(early != 0), to_bits(late != 0)
-    # A change reads two embeddings.
-    from_scratch = 2 * (count_bits(changed[0]) + count_bits(changed[1])) > count_bits(
-        present[0]
-    ) + count_bits(present[1])
-
-    for block in range(len(table)):
-        start, offset = WIDTH_STEP * block, block * table.shape[1]
-        if from_scratch:
-            summed = load(evaluator.weights.bias, start, WIDTH_STEP)
-            early_slots, late_slots = present
-            while early_slots | late_slots:
-                slot, early_slots, late_slots = pop_slot(early_slots, late_slots)
-                summed += _embedding(table, offset + game.locate_slot(firsts, slot), codes[SLOTS + slot])
-        else:
-            summed = load(accumulator, start, WIDTH_STEP)
-            early_slots, late_slots = changed
-            while early_slots | late_slots:
-                slot, early_slots, late_slots = pop_slot(early_slots, late_slots)
-                first, old, new = offset + game.locate_slot(firsts, slot), codes[slot], codes[SLOTS + slot]
-                summed += _embedding(table, first, new) - _embedding(table, first, old)
-        store(accumulator, start, summed)
-        left, right = load(accumulator, start, BLOCK), load(accumulator, start + BLOCK, BLOCK)
-        left, right = squared_relu(left), squared_relu(right)
-        store(evaluator.activations, start, left + right)
-        store(evaluator.activations, start + BLOCK, left - right)
-    store(codes, 0, early)
-    store(codes, HALF_SLOTS, late)
 
 
 @inline
-def _products(
-    inputs: np.ndarray, start: int, weights: np.ndarray, first_weight: int, like: np.ndarray
-) -> Vector:
-    """Inputs `start` and `start + 1` times their weights, for as many outputs as the field `like` has."""
-    return multiply_pairs(
-        load(inputs, start, 2), weights, first_weight + start * size_of(like), size_of(like)
-    )
+def _count_slots(slots: tuple[int, int]) -> int:
+    return count_bits(slots[0]) + count_bits(slots[1])
+
+
+@inline
+def _most_similar(codes: np.ndarray, early: Vector, late: Vector) -> int:
+    """The recent state that differs in the fewest slots."""
+    # The count and the state are one number, so that choosing takes no branch.
+    best = (SLOTS + 1) * _RECENT
+    for recent in range(_RECENT):
+        best = min(best, _count_slots(_differing(codes, recent, early, late)) * _RECENT + recent)
+    return best % _RECENT
+
+
+@inline
+def _list_changes(evaluator: Evaluator, base: int, slots: tuple[int, int]) -> None:
+    """Note the rows that these slots have in the current state, and those that they have in a recent one."""
+    weights, codes, half = evaluator.weights, evaluator.codes, len(evaluator.weights.bias)
+    (early_slots, late_slots), place = slots, 0
+    while early_slots | late_slots:
+        slot, early_slots, late_slots = pop_slot(early_slots, late_slots)
+        first = evaluator.game.locate_slot(weights.firsts, slot)
+        added, removed = first + _at(codes, _RECENT * SLOTS + slot), first + _at(codes, base * SLOTS + slot)
+        store(evaluator.changes, place, load(weights.rows, 2 * added, 2) * half)
+        store(evaluator.changes, place + 2, load(weights.rows, 2 * removed, 2) * half)
+        place += 4
+    evaluator.changes.flat[place] = _END
+
+
+@inline
+def _at(array: np.ndarray, index: int) -> int:
+    """Counting as if it were flat. Unlike `array[index]`, it spends no time on negative indices."""
+    return array.flat[index]
+
+
+@inline
+def _listed_row(evaluator: Evaluator, place: int, start: int) -> Vector:
+    return convert(load(evaluator.weights.table, _at(evaluator.changes, place) + start, BLOCK), np.int16)
+
+
+@inline
+def embed(evaluator: Evaluator, state: State) -> None:
+    """Sum this state's embeddings, and leave the first layer's inputs in `activations`."""
+    weights, codes, accumulators = evaluator.weights, evaluator.codes, evaluator.accumulators
+    early, late = evaluator.game.encode_state(state)
+    store(codes, _RECENT * SLOTS, early)
+    store(codes, _RECENT * SLOTS + HALF_SLOTS, late)
+    base = _most_similar(codes, early, late)
+    changed, present = _differing(codes, base, early, late), (to_bits(early != 0), to_bits(late != 0))
+    # A change reads two embeddings.
+    from_scratch = 2 * _count_slots(changed) > _count_slots(present)
+    _list_changes(evaluator, base, present if from_scratch else changed)
+
+    half, oldest = len(weights.bias), evaluator.oldest[0]
+    for start in range(0, half, BLOCK):
+        # The loops have no count, or the compiler would unroll them into several, each with a surprising end.
+        place = 0
+        if from_scratch:
+            left = right = zeros(BLOCK, np.int16)
+            while _at(evaluator.changes, place) != _END:
+                left += _listed_row(evaluator, place, start)
+                right += _listed_row(evaluator, place + 1, start)
+                place += 4
+        else:
+            left = load(accumulators, 2 * half * base + start, BLOCK)
+            right = load(accumulators, 2 * half * base + half + start, BLOCK)
+            while _at(evaluator.changes, place) != _END:
+                left += _listed_row(evaluator, place, start) - _listed_row(evaluator, place + 2, start)
+                right += _listed_row(evaluator, place + 1, start) - _listed_row(evaluator, place + 3, start)
+                place += 4
+        store(accumulators, 2 * half * oldest + start, left)
+        store(accumulators, 2 * half * oldest + half + start, right)
+        steps, bias = load(weights.steps, start, BLOCK), load(weights.bias, start, BLOCK)
+        left, right = squared_relu(left * steps + bias), squared_relu(right * steps + bias)
+        store(evaluator.activations, start, left + right)
+        store(evaluator.activations, half + start, left - right)
+    store(codes, oldest * SLOTS, early)
+    store(codes, oldest * SLOTS + HALF_SLOTS, late)
+    evaluator.oldest[0] = (oldest + 1) % _RECENT
 
 
 @inline
@@ -190,18 +252,16 @@ def _activate(
 def first_layer(evaluator: Evaluator, stage: int, summary: np.ndarray) -> None:
     """Run the state last embedded through the first layer, into `summary`."""
     inputs, weights, dense = evaluator.activations, evaluator.weights.first, evaluator.weights.dense[stage]
-    bias = dense["first_bias"]
-    first_weight = stage * len(inputs) * size_of(bias)
-    # Two running totals each, so that one multiply need not wait for the last.
-    sums = more_sums = differences = more_differences = zeros(size_of(bias), np.int32)
-    for block in range(len(evaluator.weights.table)):
-        for group in range(BLOCK // 4):
-            start = 2 * BLOCK * block + 4 * group
-            sums += _products(inputs, start, weights, first_weight, bias)
-            more_sums += _products(inputs, start + 2, weights, first_weight, bias)
-            differences += _products(inputs, start + BLOCK, weights, first_weight, bias)
-            more_differences += _products(inputs, start + BLOCK + 2, weights, first_weight, bias)
-    _activate(sums + more_sums, differences + more_differences, dense["first_scale"], bias, summary)
+    bias, half = dense["first_bias"], len(evaluator.weights.bias)
+    hidden, step = size_of(bias), size_of(dense["first_inputs"])
+    sums = differences = zeros(_TOTALS, np.int32)
+    for start in range(0, half, step):
+        first_weight = (2 * half * stage + start) * hidden
+        sums += multiply_pairs(load(inputs, start, step), weights, first_weight, _TOTALS)
+        differences += multiply_pairs(
+            load(inputs, half + start, step), weights, first_weight + half * hidden, _TOTALS
+        )
+    _activate(sum_groups(sums, hidden), sum_groups(differences, hidden), dense["first_scale"], bias, summary)
 
 
 @inline
@@ -211,7 +271,10 @@ def _read_out(
     """Half a summary, from `start`, times a matrix."""
     products = zeros(size_of(like), np.int32)
     for pair in range(hidden // 2):
-        products += _products(summary, start + 2 * pair, weights, first_weight, like)
+        first = start + 2 * pair
+        products += multiply_pairs(
+            load(summary, first, 2), weights, first_weight + first * size_of(like), size_of(like)
+        )
     return products
 
 

@@ -13,6 +13,7 @@ from azlite.network.evaluator import WIDTH_STEP
 MAX_WIDTH = 1024
 WIDTHS = range(WIDTH_STEP, MAX_WIDTH + 1, WIDTH_STEP)
 BODIES = (32, 64, 128)
+BITS = (8, 16)
 
 MEANING = "meaning"
 """The parameter that holds a `Meaning`, unless the game has only ever one."""
@@ -23,6 +24,8 @@ class Shape(NamedTuple):
     """Of the accumulator."""
     body: int = 32
     """Units in each of the two later layers."""
+    bits: int = 16
+    """To which the evaluator rounds the embeddings. With 8 it is quicker, and slightly less exact."""
 
 
 def parameter_shapes(game: Game, shape: Shape) -> dict[str, tuple[int, ...]]:

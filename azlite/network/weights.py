@@ -19,7 +19,7 @@ from azlite.network.evaluator import CompiledWeights, new_evaluator
 from azlite.network.guide import NetworkGuide
 from azlite.network.history import History, read_history
 from azlite.network.quantise import Parameters, quantise
-from azlite.network.shape import BODIES, MEANING, WIDTHS, Shape, parameter_shapes
+from azlite.network.shape import BITS, BODIES, MEANING, WIDTHS, Shape, parameter_shapes
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.tensor_files import TensorFormat
 
@@ -47,11 +47,16 @@ class Weights:
 
     @cached_property
     def sha256(self) -> str:
-        """A hash of the parameters alone, so that a copy with other notes is the same network."""
-        digest = hashlib.sha256()
+        """A hash of only what decides the answers, so that a copy with other notes is the same network."""
+        digest = hashlib.sha256(self._rounding)
         for name in sorted(self.parameters):
             digest.update(self.parameters[name].tobytes())
         return digest.hexdigest()
+
+    @property
+    def _rounding(self) -> bytes:
+        """Names any unusual rounding of the parameters."""
+        return b""
 
     @cached_property
     def meaning(self) -> Meaning:
@@ -83,9 +88,17 @@ class Weights:
 class Network(Weights, CompiledModel):
     """The built-in network."""
 
+    bits: int = Shape().bits
+    """As in `Shape`. The parameters are floats either way."""
+
+    @property
+    def _rounding(self) -> bytes:
+        return b"" if self.bits == Shape().bits else f"{self.bits} bits".encode()
+
     @property
     def shape(self) -> Shape:
-        return Shape(2 * self.parameters["embeddings"].shape[1], 2 * self.parameters["second.bias"].shape[1])
+        half, hidden = self.parameters["embeddings"].shape[1], self.parameters["second.bias"].shape[1]
+        return Shape(2 * half, 2 * hidden, self.bits)
 
     @property
     def width(self) -> int:
@@ -93,7 +106,7 @@ class Network(Weights, CompiledModel):
 
     @cached_property
     def compiled(self) -> CompiledWeights:
-        return quantise(self.game, self.parameters, self.meaning)
+        return quantise(self.game, self.parameters, self.meaning, self.bits)
 
     @property
     def units(self) -> Units:
@@ -127,9 +140,9 @@ class Network(Weights, CompiledModel):
 
 
 def _architecture(shape: Shape) -> dict[str, Any]:
-    return {"name": ARCHITECTURE, "width": shape.width} | (
-        {} if shape.body == Shape().body else {"body": shape.body}
-    )
+    """Beyond the width, only what is unusual. So an older azlite refuses only what it cannot run."""
+    unusual = {name: value for name, value in shape._asdict().items() if value != getattr(Shape(), name)}
+    return {"name": ARCHITECTURE, "width": shape.width} | unusual
 
 
 def save_network(weights: Weights, path: Path, module: str | None = None) -> None:
@@ -164,12 +177,12 @@ def load_network(path: Path, game: Game | None = None) -> Network:
         )
     parameters, notes = FORMAT.read(path)
     found = {name: array.shape for name, array in parameters.items() if array.dtype == np.float32}
-    for shape in map(Shape._make, product(WIDTHS, BODIES)):
+    for shape in map(Shape._make, product(WIDTHS, BODIES, BITS)):
         if notes.get("architecture") == _architecture(shape):
             shapes = parameter_shapes(game, shape)
             # Under a discount of its own, any game's network stores its meaning.
             if found in (shapes, shapes | {MEANING: (4,)}):
-                return Network(game, parameters, notes.get("provenance", {}), path)
+                return Network(game, parameters, notes.get("provenance", {}), path, shape.bits)
             if not game.is_built_in:
                 raise AzliteError(
                     f"{path} does not fit {game.name}: its actions or features have changed. Train anew."

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from azlite.contract.mechanics import load_position
 from azlite.drop7.notation import parse_board
 from azlite.games.drop7.features import CODES, encode
 from azlite.network.evaluator import (
+    EMBEDDING_UNIT,
     embed,
     first_layer,
     new_evaluator,
@@ -152,6 +154,29 @@ def test_the_evaluator_agrees_with_torch(make_model):
     assert logit_errors.mean() < 0.01 and logit_errors.max() < 0.2
 
 
+def with_embeddings(network, embeddings):
+    return replace(network, parameters={**network.parameters, "embeddings": embeddings.astype(np.float32)})
+
+
+def test_eight_bits_lose_nothing_of_embeddings_that_they_can_hold():
+    network, generator = Network(HARDCORE, random_model(256).export(), {}), np.random.default_rng(0)
+    own_factors, steps = HARDCORE.features.factors_of[:, 0], generator.integers(1, 6, 128)
+    numbers = np.zeros(network.parameters["embeddings"].shape)
+    numbers[own_factors] = generator.integers(-20, 21, (len(own_factors), 128))
+    numbers[own_factors[0]] = generator.choice([-127, 127], 128)
+    network = with_embeddings(network, numbers * steps / EMBEDDING_UNIT)
+    coarse = replace(network, bits=8)
+    assert 2 * coarse.compiled.table.nbytes == network.compiled.table.nbytes
+    np.testing.assert_equal(*(compiled_outputs(each, played_positions()) for each in (network, coarse)))
+
+
+def test_eight_bits_barely_move_the_champions_values():
+    fine, coarse = (
+        compiled_outputs(replace(champion(), bits=bits), played_positions())[0] for bits in (16, 8)
+    )
+    assert 0 < (fine - coarse).std() < 0.02 * fine.std()
+
+
 def test_a_reflected_board_gets_exactly_the_reflected_answer():
     values, logits = compiled_outputs(champion(), played_positions())
     other_values, other_logits = compiled_outputs(champion(), played_positions(), reflected=True)
@@ -192,6 +217,15 @@ def saved(tmp_path):
 def test_weights_come_back_whole(saved):
     network = load_network(find_network(str(saved.parent)))
     assert (network.sha256, network.provenance) == (champion().sha256, {"moves": 5})
+
+
+def test_the_bits_are_saved_and_make_another_network(tmp_path):
+    networks = [replace(champion(), bits=bits) for bits in (8, 16)]
+    assert networks[0].identity != networks[1].identity
+    for network in networks:
+        save_network(network, tmp_path / "net.safetensors")
+        for copy in load_network(tmp_path / "net.safetensors"), pickle.loads(pickle.dumps(network)):
+            assert (copy.shape, copy.identity) == (network.shape, network.identity)
 
 
 def test_a_body_is_trained_saved_and_kept_by_a_run_that_starts_from_it(tmp_path):

@@ -77,8 +77,11 @@ class DevicePlayer:
         """Each stream will play at most its quota. `streams` must be as any earlier round left them."""
         device, player = self.device, SelfPlayer(Searcher(network, self.search), self.settings, progress)
         self.model.adopt(network.parameters)
-        self.table = device.upload(network.compiled.table.view(np.int32))
-        self.bias = device.upload(network.compiled.bias.view(np.int32))
+        compiled = network.compiled
+        # A GPU has the memory to keep each feature's two rows side by side, which spares it a look-up.
+        rows = device.upload((compiled.table * compiled.steps).view(np.int32))
+        self.table = rows[device.upload(compiled.rows.astype(np.int64))]
+        self.bias = device.upload(np.tile(compiled.bias, 2).view(np.int32))
         self.games = self.games._replace(streams=device.upload(streams), quotas=device.upload(quotas))
         self.games.played[:] = 0
         self.plan, self.habits = player.searcher.plan, map_arrays(device.upload, player.habits)

@@ -15,7 +15,7 @@ from azlite.compiler.vectors import convert, load_aligned, size_of, store_aligne
 from azlite.contract.features import SLOTS
 from azlite.contract.game import Game
 from azlite.contract.mechanics import Mechanics
-from azlite.network.evaluator import BLOCK, SQUARE_UNIT, WIDTH_STEP, squared_relu
+from azlite.network.evaluator import SQUARE_UNIT, squared_relu
 from azlite.search.driver import finish_visit
 from azlite.search.forest import KeptPriors, tree_at
 from azlite.search.puct import Plan, descend
@@ -149,7 +149,10 @@ class Embed(NamedTuple):
     """
 
     table: np.ndarray
-    """Like `bias`, it has two 16-bit integers in each 32. Only so does a piece take a single load."""
+    """Feature, half, unit.
+
+    Like `bias`, it has two 16-bit integers in each 32. Only so does a piece take a single load.
+    """
     firsts: np.ndarray
     bias: np.ndarray
     codes: np.ndarray
@@ -161,19 +164,19 @@ class Embed(NamedTuple):
         place, unit = PIECE * index // width, PIECE * index % width
         if self.codes[place, 0] == 0:
             return
-        block, start = unit // WIDTH_STEP, unit % WIDTH_STEP
         low = load_aligned(self.bias, unit // 2, _PAIRS)
         high = low >> 16
         for word in range(WORDS):
             slot, codes = 8 * word, np.uint64(self.codes[place, word])
             while codes:
-                embedding = block * self.table.shape[1] + self.firsts[slot] + np.intp(codes & np.uint64(255))
-                pairs = load_aligned(self.table, embedding * (WIDTH_STEP // 2) + start // 2, _PAIRS)
+                feature = self.firsts[slot] + np.intp(codes & np.uint64(255))
+                pairs = load_aligned(self.table, feature * (width // 2) + unit // 2, _PAIRS)
                 low, high = low + pairs, high + (pairs >> 16)
                 slot, codes = slot + 1, codes >> np.uint64(8)
         summed = view(low & 0xFFFF | high << 16, np.int16)
-        output = place * width + start // BLOCK * (width // 2) + block * BLOCK + start % BLOCK
-        store_aligned(self.inputs, output, convert(squared_relu(summed), np.float32) * (1 / SQUARE_UNIT))
+        store_aligned(
+            self.inputs, PIECE * index, convert(squared_relu(summed), np.float32) * (1 / SQUARE_UNIT)
+        )
 
 
 @methods
