@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azlite.compiler.bits import count_bits
+from azlite.compiler.bits import count_bits, each_bit
 from azlite.compiler.kernels import inline
 from azlite.compiler.vectors import (
     CACHE_LINE,
@@ -31,7 +31,7 @@ from azlite.compiler.vectors import (
     view,
     zeros,
 )
-from azlite.contract.features import HALF_SLOTS, SLOTS, pop_slot
+from azlite.contract.features import HALF_SLOTS, SLOTS
 from azlite.contract.game import Game
 from azlite.contract.mechanics import Mechanics, State
 
@@ -53,6 +53,7 @@ _HIDDEN_LIMIT = 2**14 - 1
 
 # An evaluator remembers so many states. Looking through more would take longer than it saves.
 _RECENT = 8
+_CURRENT = _RECENT
 _END = 2**32 - 1
 
 # The first layer keeps this many running totals for the sums, and as many for the differences.
@@ -158,28 +159,48 @@ def _count_slots(slots: tuple[int, int]) -> int:
     return count_bits(slots[0]) + count_bits(slots[1])
 
 
+class Start(NamedTuple):
+    """The quickest way to the current state's accumulator."""
+
+    recent: int
+    """The recent state that is most like it."""
+    from_scratch: bool
+    """Whether even that one is of no help."""
+    slots: tuple[int, int]
+    """Masks of the slots that need work."""
+
+
 @inline
-def _most_similar(codes: np.ndarray, early: Vector, late: Vector) -> int:
-    """The recent state that differs in the fewest slots."""
+def take_state(evaluator: Evaluator, state: State) -> Start:
+    """Make this the current state. `embed` must follow before the next."""
+    codes = evaluator.codes
+    early, late = evaluator.game.encode_state(state)
+    store(codes, _CURRENT * SLOTS, early)
+    store(codes, _CURRENT * SLOTS + HALF_SLOTS, late)
     # The count and the state are one number, so that choosing takes no branch.
     best = (SLOTS + 1) * _RECENT
     for recent in range(_RECENT):
         best = min(best, _count_slots(_differing(codes, recent, early, late)) * _RECENT + recent)
-    return best % _RECENT
+    recent = best % _RECENT
+    changed, present = _differing(codes, recent, early, late), (to_bits(early != 0), to_bits(late != 0))
+    # Changing a slot takes about half as long again as filling one.
+    from_scratch = 3 * _count_slots(changed) > 2 * _count_slots(present)
+    return Start(recent, from_scratch, present if from_scratch else changed)
 
 
 @inline
-def _list_changes(evaluator: Evaluator, base: int, slots: tuple[int, int]) -> None:
-    """Note the rows that these slots have in the current state, and those that they have in a recent one."""
+def _list_changes(evaluator: Evaluator, start: Start) -> None:
+    """Note the rows that the slots have in the current state, and those that they have in the recent one."""
     weights, codes, half = evaluator.weights, evaluator.codes, len(evaluator.weights.bias)
-    (early_slots, late_slots), place = slots, 0
-    while early_slots | late_slots:
-        slot, early_slots, late_slots = pop_slot(early_slots, late_slots)
-        first = evaluator.game.locate_slot(weights.firsts, slot)
-        added, removed = first + _at(codes, _RECENT * SLOTS + slot), first + _at(codes, base * SLOTS + slot)
-        store(evaluator.changes, place, load(weights.rows, 2 * added, 2) * half)
-        store(evaluator.changes, place + 2, load(weights.rows, 2 * removed, 2) * half)
-        place += 4
+    place = 0
+    for part in range(len(start.slots)):
+        for bit in each_bit(start.slots[part]):
+            slot = HALF_SLOTS * part + bit
+            first = evaluator.game.locate_slot(weights.firsts, slot)
+            added, removed = _at(codes, _CURRENT * SLOTS + slot), _at(codes, start.recent * SLOTS + slot)
+            store(evaluator.changes, place, load(weights.rows, 2 * (first + added), 2) * half)
+            store(evaluator.changes, place + 2, load(weights.rows, 2 * (first + removed), 2) * half)
+            place += 4
     evaluator.changes.flat[place] = _END
 
 
@@ -190,48 +211,45 @@ def _at(array: np.ndarray, index: int) -> int:
 
 
 @inline
-def _listed_row(evaluator: Evaluator, place: int, start: int) -> Vector:
-    return convert(load(evaluator.weights.table, _at(evaluator.changes, place) + start, BLOCK), np.int16)
+def _listed_row(evaluator: Evaluator, place: int, unit: int) -> Vector:
+    return convert(load(evaluator.weights.table, _at(evaluator.changes, place) + unit, BLOCK), np.int16)
 
 
 @inline
-def embed(evaluator: Evaluator, state: State) -> None:
-    """Sum this state's embeddings, and leave the first layer's inputs in `activations`."""
-    weights, codes, accumulators = evaluator.weights, evaluator.codes, evaluator.accumulators
-    early, late = evaluator.game.encode_state(state)
-    store(codes, _RECENT * SLOTS, early)
-    store(codes, _RECENT * SLOTS + HALF_SLOTS, late)
-    base = _most_similar(codes, early, late)
-    changed, present = _differing(codes, base, early, late), (to_bits(early != 0), to_bits(late != 0))
-    # A change reads two embeddings.
-    from_scratch = 2 * _count_slots(changed) > _count_slots(present)
-    _list_changes(evaluator, base, present if from_scratch else changed)
+def _sum_block(evaluator: Evaluator, start: Start, unit: int) -> tuple[Vector, Vector]:
+    """A block of each half of the current state's accumulator."""
+    # Given a count, the compiler would unroll each loop into several, each with an end to mispredict.
+    place, half = 0, len(evaluator.weights.bias)
+    if start.from_scratch:
+        left = right = zeros(BLOCK, np.int16)
+        while _at(evaluator.changes, place) != _END:
+            left += _listed_row(evaluator, place, unit)
+            right += _listed_row(evaluator, place + 1, unit)
+            place += 4
+    else:
+        left = load(evaluator.accumulators, 2 * half * start.recent + unit, BLOCK)
+        right = load(evaluator.accumulators, 2 * half * start.recent + half + unit, BLOCK)
+        while _at(evaluator.changes, place) != _END:
+            left += _listed_row(evaluator, place, unit) - _listed_row(evaluator, place + 2, unit)
+            right += _listed_row(evaluator, place + 1, unit) - _listed_row(evaluator, place + 3, unit)
+            place += 4
+    return left, right
 
-    half, oldest = len(weights.bias), evaluator.oldest[0]
-    for start in range(0, half, BLOCK):
-        # The loops have no count, or the compiler would unroll them into several, each with a surprising end.
-        place = 0
-        if from_scratch:
-            left = right = zeros(BLOCK, np.int16)
-            while _at(evaluator.changes, place) != _END:
-                left += _listed_row(evaluator, place, start)
-                right += _listed_row(evaluator, place + 1, start)
-                place += 4
-        else:
-            left = load(accumulators, 2 * half * base + start, BLOCK)
-            right = load(accumulators, 2 * half * base + half + start, BLOCK)
-            while _at(evaluator.changes, place) != _END:
-                left += _listed_row(evaluator, place, start) - _listed_row(evaluator, place + 2, start)
-                right += _listed_row(evaluator, place + 1, start) - _listed_row(evaluator, place + 3, start)
-                place += 4
-        store(accumulators, 2 * half * oldest + start, left)
-        store(accumulators, 2 * half * oldest + half + start, right)
-        steps, bias = load(weights.steps, start, BLOCK), load(weights.bias, start, BLOCK)
+
+@inline
+def embed(evaluator: Evaluator, start: Start) -> None:
+    """Sum the current state's embeddings, and leave the first layer's inputs in `activations`."""
+    weights, half, oldest = evaluator.weights, len(evaluator.weights.bias), evaluator.oldest[0]
+    _list_changes(evaluator, start)
+    for unit in range(0, half, BLOCK):
+        left, right = _sum_block(evaluator, start, unit)
+        store(evaluator.accumulators, 2 * half * oldest + unit, left)
+        store(evaluator.accumulators, 2 * half * oldest + half + unit, right)
+        steps, bias = load(weights.steps, unit, BLOCK), load(weights.bias, unit, BLOCK)
         left, right = squared_relu(left * steps + bias), squared_relu(right * steps + bias)
-        store(evaluator.activations, start, left + right)
-        store(evaluator.activations, half + start, left - right)
-    store(codes, oldest * SLOTS, early)
-    store(codes, oldest * SLOTS + HALF_SLOTS, late)
+        store(evaluator.activations, unit, left + right)
+        store(evaluator.activations, half + unit, left - right)
+    store(evaluator.codes, oldest * SLOTS, load(evaluator.codes, _CURRENT * SLOTS, SLOTS))
     evaluator.oldest[0] = (oldest + 1) % _RECENT
 
 

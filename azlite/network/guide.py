@@ -6,7 +6,15 @@ import numpy as np
 
 from azlite.compiler.kernels import methods
 from azlite.compiler.vectors import softmax, store_all
-from azlite.network.evaluator import Evaluator, embed, first_layer, policy_logits, read_values, second_layer
+from azlite.network.evaluator import (
+    Evaluator,
+    embed,
+    first_layer,
+    policy_logits,
+    read_values,
+    second_layer,
+    take_state,
+)
 
 
 @methods
@@ -18,11 +26,16 @@ class NetworkGuide(NamedTuple):
 
     def evaluate(self, states: np.ndarray, nodes: np.ndarray) -> None:
         game = self.evaluator.game
+        if len(nodes) == 0:
+            return
+        start = take_state(self.evaluator, game.read_state(states[nodes[0]]))
         # Two passes, because the second has no surprising branch and the CPU overlaps its states.
-        for node in nodes:
-            state = game.read_state(states[node])
-            embed(self.evaluator, state)
-            first_layer(self.evaluator, game.find_stage(state), self.summaries[node])
+        for index, node in enumerate(nodes):
+            embed(self.evaluator, start)
+            # Taken this early, the next state is ready by the time that this one's layer is done.
+            if index + 1 < len(nodes):
+                start = take_state(self.evaluator, game.read_state(states[nodes[index + 1]]))
+            first_layer(self.evaluator, game.find_stage(game.read_state(states[node])), self.summaries[node])
         for node in nodes:
             stage = game.find_stage(game.read_state(states[node]))
             second_layer(self.evaluator, stage, self.summaries[node])

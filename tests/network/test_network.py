@@ -22,6 +22,7 @@ from azlite.network.evaluator import (
     policy_logits,
     read_values,
     second_layer,
+    take_state,
 )
 from azlite.network.finding import find_network
 from azlite.network.shape import Shape
@@ -49,7 +50,7 @@ def evaluate_all(evaluator, positions, symmetry, summary, values, logits):
         state, event = load_position(game, positions[index])
         state, event = game.mirror_position(state, event, symmetry)
         stage = game.find_stage(state)
-        embed(evaluator, state)
+        embed(evaluator, take_state(evaluator, state))
         first_layer(evaluator, stage, summary)
         second_layer(evaluator, stage, summary)
         store(values, 8 * index, read_values(evaluator, stage, summary))
