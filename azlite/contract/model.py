@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from azlite.contract.game import Game
-from azlite.contract.values import Units
+from azlite.contract.values import Meaning, Units
 from azlite.runtime.errors import AzliteError
 
 
@@ -36,13 +36,15 @@ class Model(ABC):
     """It is either a `CompiledModel` or a `BatchModel`. Threads may share one."""
 
     game: Game
+    meaning: Meaning
+    """Of its values. A model with none has its own `units` and `to_points`."""
 
     @property
-    @abstractmethod
-    def units(self) -> Units: ...
+    def units(self) -> Units:
+        return self.meaning.units
 
-    @abstractmethod
-    def to_points(self, values: Any) -> Any: ...
+    def to_points(self, values: Any) -> Any:
+        return self.meaning.to_points(values)
 
     @property
     @abstractmethod

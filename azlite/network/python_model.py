@@ -10,7 +10,7 @@ import numpy as np
 
 from azlite.contract.game import Game
 from azlite.contract.model import Answers, BatchModel
-from azlite.contract.values import Meaning, Units
+from azlite.contract.values import Meaning
 from azlite.network.weights import Weights
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.plugins import user_code
@@ -33,13 +33,6 @@ class PythonModel(BatchModel):
     @cached_property
     def meaning(self) -> Meaning:
         return self.weights.meaning if self.weights else self.game.meaning
-
-    @property
-    def units(self) -> Units:
-        return self.meaning.units
-
-    def to_points(self, values: Any) -> Any:
-        return self.meaning.to_points(values)
 
     @property
     def identity(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from azlite.compiler.vectors import aligned_zeros
 from azlite.contract.game import Game
 from azlite.contract.model import CompiledModel, Guide, Model
 from azlite.contract.registry import game_of_file
-from azlite.contract.values import Meaning, Units
+from azlite.contract.values import Meaning
 from azlite.network.evaluator import CompiledWeights, new_evaluator
 from azlite.network.guide import NetworkGuide
 from azlite.network.history import History, read_history
@@ -107,13 +107,6 @@ class Network(Weights, CompiledModel):
     @cached_property
     def compiled(self) -> CompiledWeights:
         return quantise(self.game, self.parameters, self.meaning, self.bits)
-
-    @property
-    def units(self) -> Units:
-        return self.meaning.units
-
-    def to_points(self, values: Any) -> Any:
-        return self.meaning.to_points(values)
 
     @property
     def identity(self) -> dict[str, str]:
