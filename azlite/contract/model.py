@@ -36,8 +36,11 @@ class Model(ABC):
     """It is either a `CompiledModel` or a `BatchModel`. Threads may share one."""
 
     game: Game
-    meaning: Meaning
-    """Of its values. A model with none has its own `units` and `to_points`."""
+
+    @property
+    def meaning(self) -> Meaning:
+        """Of its values, unless it has `units` and `to_points` of its own."""
+        return self.game.meaning
 
     @property
     def units(self) -> Units:
