@@ -113,7 +113,8 @@ class Network(Weights, CompiledModel):
         return {"guide": "network", "network": self.sha256}
 
     def describe(self) -> str:
-        details = f"width {self.width}, sha256 {self.sha256[:12]}, {self.describe_training()}"
+        bits = "" if self.bits == Shape().bits else f" in {self.bits} bits"
+        details = f"width {self.width}{bits}, sha256 {self.sha256[:12]}, {self.describe_training()}"
         return f"{self.path or 'unsaved network'} ({details})"
 
     @property

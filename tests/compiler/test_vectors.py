@@ -1,7 +1,7 @@
 import numpy as np
 from numba import njit
 
-from azlite.compiler.vectors import argmax, exp, load, multiply_pairs, softmax, store
+from azlite.compiler.vectors import argmax, exp, load, multiply_pairs, softmax, store, sum_groups
 
 RANDOM = np.random.default_rng(0)
 
@@ -28,3 +28,14 @@ def test_pair_products_agree_with_numpy():
         products = np.zeros(16, np.int32)
         compute(pair, weights, products)
         assert products.tolist() == (weights.astype(int) @ pair).tolist()
+
+
+def test_grouped_pair_products_are_a_matrix_product():
+    @njit
+    def compute(inputs, weights, products):
+        store(products, 0, sum_groups(multiply_pairs(load(inputs, 0, 8), weights, 0, 64), 16))
+
+    inputs, weights = (RANDOM.integers(-9999, 9999, shape, np.int16) for shape in (8, (16, 8)))
+    products = np.zeros(16, np.int32)
+    compute(inputs, weights, products)
+    assert products.tolist() == (weights.astype(int) @ inputs).tolist()
