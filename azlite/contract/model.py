@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from azlite.contract.game import Game
-from azlite.contract.values import Units
+from azlite.contract.values import Meaning, Units
 from azlite.runtime.errors import AzliteError
 
 
@@ -38,11 +38,16 @@ class Model(ABC):
     game: Game
 
     @property
-    @abstractmethod
-    def units(self) -> Units: ...
+    def meaning(self) -> Meaning:
+        """Of its values, unless it has `units` and `to_points` of its own."""
+        return self.game.meaning
 
-    @abstractmethod
-    def to_points(self, values: Any) -> Any: ...
+    @property
+    def units(self) -> Units:
+        return self.meaning.units
+
+    def to_points(self, values: Any) -> Any:
+        return self.meaning.to_points(values)
 
     @property
     @abstractmethod
