@@ -60,7 +60,7 @@ class BuiltIn(NamedTuple):
         return replay.draw(size, generator)
 
     def weights(self, parameters: Parameters) -> Network:
-        return Network(self.game, parameters, {})
+        return Network(self.game, parameters, {}, bits=self.shape.bits)
 
     def model(self, weights: Any) -> Model:
         return weights

@@ -42,6 +42,8 @@ class NetworkSettings(Settings):
     """The accumulator's size: 256, or that of `init`, which can grow. Wider is slower, but learns more."""
     body: Literal[32, 64, 128] | None = None
     """The units in each of the two layers after the accumulator: 32, or those of `init`."""
+    bits: Literal[8, 16] | None = None
+    """The precision in which play reads the embeddings: 16, or that of `init`. 8 is faster."""
     init: str | None = None
     """A network to start from: a file, a run's folder, champion or latest."""
     module: str | None = None
@@ -51,7 +53,7 @@ class NetworkSettings(Settings):
 
     @model_validator(mode="after")
     def _width_is_built_in(self) -> Self:
-        for name in "width", "body":
+        for name in "width", "body", "bits":
             if self.module is not None and getattr(self, name) is not None:
                 raise ValueError(f"{name} belongs to the built-in network, so it cannot be given with module")
         if self.module is None and self.arguments:
@@ -240,7 +242,7 @@ def config_for_game(values: dict[str, Any], changes: Iterable[tuple[str, Any]], 
     given = flatten(values) | dict(changes)
     # A network to start from has its own shape, and a module has none.
     is_shaped = given.get("network.init") or given.get("network.module")
-    left_out = {*given, *(["network.width", "network.body"] if is_shaped else [])}
+    left_out = {*given, *(["network.width", "network.body", "network.bits"] if is_shaped else [])}
     if any(key.startswith("budget") for key in given):
         left_out |= {"budget.minutes", "budget.moves"}
     defaults = [(key, value) for key, value in game.settings.items() if key not in left_out]

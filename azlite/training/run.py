@@ -158,7 +158,7 @@ class Run:
 
     def _shape(self, init: Weights | None) -> Shape:
         settings, usual = self.config.network, init.shape if isinstance(init, Network) else Shape()
-        shape = Shape(settings.width or usual.width, settings.body or usual.body)
+        shape = Shape(settings.width or usual.width, settings.body or usual.body, settings.bits or usual.bits)
         if init and shape.width < usual.width:
             raise AzliteError(f"network.width is {shape.width}, less than the {usual.width} of {init.path}.")
         if init and shape.body != usual.body:
