@@ -67,13 +67,17 @@ def finish_visit(tree: Tree, plan: Plan) -> bool:
     spent = max(progress["evaluations"], progress["visits"])
     if spent < progress["budget"] and progress["outcomes"] < outcome_limit(progress["budget"]):
         return False
-    visits = load_all(root["visits"])
-    best = argmax(where(_TRUSTED_SHARE * largest(visits) > visits, -math.inf, load_all(root["values"])))
-    progress["action"] = best
+    best = progress["action"] = trusted_best(root)
     if progress["second_look"] and has_bit(root["inexact"], best):
         _sample_afresh(root, best)
         return False
     return True
+
+
+@inline
+def trusted_best(root: Any) -> int:
+    visits = load_all(root["visits"])
+    return argmax(where(_TRUSTED_SHARE * largest(visits) > visits, -math.inf, load_all(root["values"])))
 
 
 @inline

@@ -55,7 +55,7 @@ def _move_outcomes(tree: Tree, decision: Any, action: int, room: int) -> None:
 
 
 @inline
-def _first_place(state: State, places: int) -> int:
+def first_place(state: State, places: int) -> int:
     """Where a hash table of so many places, a power of two, first looks for a state."""
     word = np.uint64(state[-1]) * _GOLDEN_RATIO
     for index in range(len(state) - 1):
@@ -67,7 +67,7 @@ def _first_place(state: State, places: int) -> int:
 def find_state(game: Mechanics, tree: Tree, state: State) -> int:
     """The node of a state. In Drop7, a third of those that a search meets, it has met before."""
     progress = tree.progress[0]
-    place = _first_place(state, len(tree.seen))
+    place = first_place(state, len(tree.seen))
     while True:
         # Entries left by earlier searches must count as empty, or a search would depend on them.
         node = int(tree.seen[place])

@@ -69,15 +69,24 @@ def plant(game: Mechanics, tree: Tree, state: State, event: int, key: int) -> No
 @inline
 def descend(tree: Tree, guide: Guide, plan: Plan) -> int:
     """Visit the tree once. Returns how many state nodes it left in `tree.waiting` for their values."""
+    progress = tree.progress[0]
+    index = ROOT if progress["decisions"] else UNSEARCHED
+    return descend_from(tree, guide, plan, ROOT, progress["root_event"], progress["key"], index)
+
+
+@inline
+def descend_from(tree: Tree, guide: Guide, plan: Plan, node: int, event: int, key: int, index: int) -> int:
+    """The same from any state node and event, whose decision is `index`. That node is only read."""
     game, progress = plan.game, tree.progress[0]
     progress["visits"] += 1
-    node, event, key = ROOT, progress["root_event"], progress["key"]
-    index = ROOT if progress["decisions"] else UNSEARCHED
     to_sample = depth = 0
     for depth in range(MAX_DEPTH):
         level, is_new = tree.path[depth], index == UNSEARCHED
         if is_new:
             index, to_sample = _add_decision(tree, guide, plan, node, event, key)
+            if depth > 0:
+                tree.states[node]["decisions"][event] = index
+                tree.states[node]["events_searched"] += 1
         level["state"], level["event"], level["decision"] = node, event, index
         if is_new:
             level["actions"] = to_sample
@@ -110,7 +119,8 @@ def descend(tree: Tree, guide: Guide, plan: Plan) -> int:
 def back_up(tree: Tree, plan: Plan) -> None:
     """Take in the new states' values. A decision is worth its best action, and chance its mean."""
     progress = tree.progress[0]
-    tree.worths[GAME_OVER] = plan.units.game_over
+    if progress["visits"] == 1:
+        tree.worths[GAME_OVER] = plan.units.game_over
     for index in range(progress["waiting"]):
         tree.worths[tree.waiting[index]] = tree.states[tree.waiting[index]]["values"][0]
     progress["waiting"] = 0
@@ -130,7 +140,7 @@ def back_up(tree: Tree, plan: Plan) -> None:
 
 @inline
 def _add_decision(tree: Tree, guide: Guide, plan: Plan, node: int, event: int, key: int) -> tuple[int, int]:
-    """Give a state its decision node for an event. Returns that, and the actions to open at once as bits."""
+    """Make the decision node for a state and event. Returns that, and the actions to open at once as bits."""
     progress, state = tree.progress[0], tree.states[node]
     index, decision = progress["decisions"], tree.decisions[progress["decisions"]]
     progress["decisions"] += 1
@@ -140,9 +150,6 @@ def _add_decision(tree: Tree, guide: Guide, plan: Plan, node: int, event: int, k
     fill(decision["outcomes"], 0)
     decision["key"], decision["inexact"] = key, 0
     legal = plan.game.list_actions(plan.game.read_state(state), event)
-    if node != ROOT:
-        state["decisions"][event] = index
-        state["events_searched"] += 1
     if node == ROOT or plan.first_actions == 0:
         progress["unranked"] = legal
         return index, legal

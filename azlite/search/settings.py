@@ -12,6 +12,11 @@ from azlite.contract.mechanics import MAX_ACTIONS
 from azlite.runtime.limits import MAX_EVALUATIONS
 from azlite.runtime.settings import Settings
 
+MOST_UNSPLIT = 25_000
+"""A search of more evaluations than this is split, so that threads can share it."""
+SHARDS = 64
+"""How many trees it is split into. This decides its moves, so it cannot follow the number of cores."""
+
 # Revision 2 of the search had these fixed, so its results and protocols do not list them.
 _IMPLIED = {"visits_per_outcome": 0.4, "shared_surprise": 0.5}
 
