@@ -31,6 +31,7 @@ from azlite.games.drop7 import rounds
 from azlite.network.finding import default_checkpoint
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import MAX_WORKERS, usable_cores
+from azlite.search.crew import searching_with
 from azlite.search.expected_points import PointsScale, points_scale
 
 AnyPlayer = Player | str | Path | Policy
@@ -50,7 +51,8 @@ class Game(SeededGame):
 def load_player(player: AnyPlayer = "puct", game: str | None = None, **search: Any) -> Player:
     """A player from its name, as `--player` takes it, or from a function of one position.
 
-    `search` holds settings for a player that uses `puct`, such as `checkpoint` and `evaluations`.
+    `search` holds settings for a player that uses `puct`, such as `checkpoint`, `evaluations` and
+    `milliseconds`.
     `game` is as `--game` takes it. Without it the game is that of the network named, or else Drop7.
     """
     named = None if game is None else _named_game(game)
@@ -118,6 +120,8 @@ class Analysis:
     visits: np.ndarray
     prior: np.ndarray
     scale: PointsScale
+    evaluations: int
+    """How many it made."""
 
     @property
     def column(self) -> int:
@@ -154,16 +158,23 @@ class Analysis:
         return f"<p>{html.escape(self.description)}</p>{picture}{table}<p>{self.scale.meaning}</p>"
 
 
-def analyse(position: View, player: AnyPlayer = "puct", **search: Any) -> Analysis:
-    """Search one position. For many, load the player once and pass it in."""
+def analyse(
+    position: View, player: AnyPlayer = "puct", workers: int | None = None, **search: Any
+) -> Analysis:
+    """Search one position, by default on all cores. For many, load the player once and pass it in."""
     loaded = load_player(player, position.game_name, **search)
     if (searcher := loaded.searcher) is None:
         raise AzliteError(f"Only puct can analyse a position. {loaded.name} just has a move.")
     loaded.require_memory(1)
-    (found,) = searcher.analyse(position.packed())
-    action, scale = int(found["action"]), points_scale(searcher.model, searcher.settings)
+    with searching_with(_checked_workers(workers)):
+        (found,) = searcher.analyse(position.packed())
+    action, evaluations = int(found["action"]), int(found["evaluations"])
+    scale, description = points_scale(searcher.model, searcher.settings), loaded.description
+    if loaded.is_timed:
+        scale = scale._replace(evaluations=max(evaluations, 1))
+        description += f". It made {evaluations:,} evaluations."
     return Analysis(
-        loaded.description,
+        description,
         loaded.game,
         position,
         action,
@@ -171,6 +182,7 @@ def analyse(position: View, player: AnyPlayer = "puct", **search: Any) -> Analys
         found["visits"],
         found["prior"],
         scale,
+        evaluations,
     )
 
 
@@ -207,17 +219,24 @@ def play(
     if not (1 <= len(chosen) <= MAX_GAMES and chosen.ndim == 1 and chosen.dtype.kind in "iu"):
         raise AzliteError(f"Give from 1 to {MAX_GAMES:,} seeds, each a whole number up to {MAX_SEED:#x}.")
     max_moves = None if max_moves is None else whole_number("max_moves", max_moves, 1, MAX_MOVES)
-    workers = usable_cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
+    workers = _checked_workers(workers)
     loaded = load_player(player, game)
     games = play_games(loaded, chosen, max_moves, workers)
     loaded.dismiss()
     return Results(loaded, games)
 
 
-def play_round(player: AnyPlayer, script: Round | str | Path) -> rounds.RoundResult:
+def play_round(
+    player: AnyPlayer, script: Round | str | Path, workers: int | None = None
+) -> rounds.RoundResult:
     """Play a scripted round of Hardcore: a standard one by its name, a file, or one from `load_round`."""
     loaded = load_player(player, DEFAULT_GAME)
-    return rounds.play_round(loaded, script if isinstance(script, Round) else load_round(script))
+    with searching_with(_checked_workers(workers)):
+        return rounds.play_round(loaded, script if isinstance(script, Round) else load_round(script))
+
+
+def _checked_workers(workers: int | None) -> int:
+    return usable_cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
 
 
 def _named_game(name: str) -> contract.Game:

@@ -20,6 +20,7 @@ from azlite.arena.loop import Played, play_out, result_type
 from azlite.arena.player import Player
 from azlite.contract.seeded import SeededGames, Seeds
 from azlite.runtime.executor import Workers, count_of, local_count_of, running
+from azlite.search.crew import searching_with
 
 Result = TypeVar("Result")
 
@@ -50,13 +51,17 @@ def play_batches(
 
     `finish` runs on the workers. Close the generator to stop them within a move.
     """
+    workers, for_each_search = share_workers(players, len(seeds), workers)
     for player in players:
         player.require_memory(local_count_of(workers))
     stop = Event()
 
     def work(batch: Seeds) -> tuple[list[Result], float]:
         began = time.perf_counter()
-        played = [play_out(player, SeededGames(player.game, batch), max_moves, stop) for player in players]
+        with searching_with(for_each_search, stop):
+            played = [
+                play_out(player, SeededGames(player.game, batch), max_moves, stop) for player in players
+            ]
         results = [finish(each) for each in played]
         return results, (time.perf_counter() - began) / (1 + sum(len(each.actions) for each in played))
 
@@ -80,6 +85,14 @@ def play_batches(
                 for future in finished:
                     if not future.exception():
                         seconds_per_move = future.result()[1]
+
+
+def share_workers(players: Sequence[Player], games: int, workers: Workers) -> tuple[Workers, int]:
+    """Those that play games, and the threads for each one's search. A timed player gets them all."""
+    if not isinstance(workers, int):
+        return workers, 1
+    at_once = 1 if any(player.is_timed for player in players) else min(workers, max(games, 1))
+    return at_once, workers // at_once
 
 
 def _batch_size(games_left: int, workers: int, seconds_per_move: float) -> int:

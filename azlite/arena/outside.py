@@ -22,7 +22,7 @@ _OWN_GUIDES = {None, "network", "probe"}
 def is_known_by_identity(player: Player) -> bool:
     """Whether its identity and azlite's source decide all its moves. Other code may depend on anything."""
     is_own = player.game.is_built_in and player.identity.get("search") in _OWN_SEARCHES
-    return is_own and player.identity.get("guide") in _OWN_GUIDES
+    return is_own and player.identity.get("guide") in _OWN_GUIDES and not player.is_timed
 
 
 def checked_player(

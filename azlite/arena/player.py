@@ -1,4 +1,4 @@
-"""What a player is: a deterministic function from positions to actions, with a name."""
+"""What a player is: a function from positions to actions, with a name. Only a timed one can vary."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -57,13 +57,22 @@ class Player:
     def __post_init__(self) -> None:
         object.__setattr__(self, "identity", {**self.identity, **self.game.identity})
 
+    @property
+    def is_timed(self) -> bool:
+        """Then its moves depend on the machine, and on how many threads it gets."""
+        return "milliseconds" in self.identity
+
     def move(self, position: View) -> int:
         """Its action for one position."""
+        return self.move_and_evaluations(position)[0]
+
+    def move_and_evaluations(self, position: View) -> tuple[int, int]:
         if position.game_name != self.game.name:
             raise AzliteError(
                 f"{self.name} plays {self.game.name}, not this position's {position.game_name}."
             )
-        return int(self.choose(position.packed()).actions[0])
+        choices = self.choose(position.packed())
+        return int(choices.actions[0]), int(choices.counts.get("evaluations", [0])[0])
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.description}"

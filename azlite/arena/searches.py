@@ -13,9 +13,8 @@ from azlite.contract.game import Game
 from azlite.contract.model import Model
 from azlite.network.models import load_model
 from azlite.runtime.errors import AzliteError
-from azlite.runtime.limits import MAX_EVALUATIONS
+from azlite.runtime.limits import MAX_EVALUATIONS, MAX_MILLISECONDS, MIN_MILLISECONDS
 from azlite.runtime.plugins import is_plugin_name
-from azlite.search.puct import REVISION
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
 
@@ -94,19 +93,22 @@ def _interpret_puct(found: np.ndarray) -> Opinion:
     return Opinion(found["action"], challengers, visits, values, {"evaluations": found["evaluations"]})
 
 
-def puct_search(model: Model, settings: SearchSettings) -> Search:
-    searcher = Searcher(model, settings)
-    identity = {"search": "puct", "revision": REVISION, **model.identity, **settings.identity}
-    return Search(model.game, searcher.describe(), identity, searcher.analyse, _interpret_puct, searcher)
+def puct_search(model: Model, settings: SearchSettings, milliseconds: float | None = None) -> Search:
+    searcher = Searcher(model, settings, milliseconds)
+    return Search(
+        model.game, searcher.describe(), searcher.identity, searcher.analyse, _interpret_puct, searcher
+    )
 
 
 class GuidedSettings(SearchSettings):
-    """A search's settings together with its guide."""
+    """A search's settings together with its guide and its time, which no protocol or study may set."""
 
     guide: str = "network"
     """What steers the search: `network`, `probe` or `module:factory`."""
     checkpoint: str | None = None
     """The network: a file, a run's folder, `champion` or `latest`."""
+    milliseconds: float | None = Field(default=None, ge=MIN_MILLISECONDS, le=MAX_MILLISECONDS)
+    """The time allowed a move. It replaces the default number of evaluations, but not one that is set."""
 
     def search(self, game: Game, default_checkpoint: str, allow_outside: bool = False) -> Search:
         """`module:factory` imports code. It needs `allow_outside`, which is only for what the user typed."""
@@ -114,8 +116,11 @@ class GuidedSettings(SearchSettings):
             raise AzliteError(
                 f"The guide '{self.guide}' would run code from outside, which is not allowed here."
             )
-        settings = SearchSettings(**self.model_dump(exclude={"guide", "checkpoint"}))
-        return puct_search(load_model(game, self.guide, self.checkpoint, default_checkpoint), settings)
+        values = self.model_dump(
+            include=set(SearchSettings.model_fields), exclude_unset=bool(self.milliseconds)
+        )
+        model = load_model(game, self.guide, self.checkpoint, default_checkpoint)
+        return puct_search(model, SearchSettings(**values), self.milliseconds)
 
 
 class StrongSettings(GuidedSettings):

@@ -19,7 +19,7 @@ from click.core import ParameterSource
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.executor import MAX_WORKERS, Pool, usable_cores
 from azlite.runtime.extras import require_extra
-from azlite.runtime.limits import MAX_EVALUATIONS
+from azlite.runtime.limits import MAX_EVALUATIONS, MAX_MILLISECONDS, MIN_MILLISECONDS
 
 INTERRUPTED = 130
 _IN_ASCII = {
@@ -139,12 +139,20 @@ evaluations_option = click.option(
     default=2000,
     help="Guide evaluations allowed a move. The root is always evaluated in full.",
 )
+milliseconds_option = click.option(
+    "--milliseconds",
+    type=click.FloatRange(MIN_MILLISECONDS, MAX_MILLISECONDS),
+    help="Time allowed a move, with all workers on it. Such moves cannot be repeated exactly. "
+    "With --evaluations too, the search ends at whichever comes first.",
+)
 
 
 def typed_options(*names: str) -> dict[str, Any]:
     """Those of the running command's options that the user typed."""
     context = click.get_current_context()
-    typed = [name for name in names if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
+    typed = [
+        name for name in names if context.get_parameter_source(name) not in (None, ParameterSource.DEFAULT)
+    ]
     return {name: context.params[name] for name in typed}
 
 

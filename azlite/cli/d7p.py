@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 
 @click.command(cls=Command)
 @player_options
-def d7p(**_: Any) -> None:
+def d7p(workers: int, **_: Any) -> None:
     """Serve a player of Drop7 Hardcore over the D7P protocol, on standard input and output."""
     from azlite.interop.d7p import serve
+    from azlite.search.crew import searching_with
 
     commands = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="replace")
     replies = sys.stdout.buffer
-    with redirect_stdout(sys.stderr), compile_notice():
+    with redirect_stdout(sys.stderr), compile_notice(), searching_with(workers):
         for line in serve(chosen_player(find_game()), commands):
             replies.write(f"{line}\n".encode(errors="replace"))
             replies.flush()
@@ -45,17 +46,21 @@ def d7p(**_: Any) -> None:
 @click.option("--next", type=int, help="For Drop7: the disc to drop. In Classic, 8 is a solid one.")
 @click.option("--rise", type=int, help="For Drop7: drops to the rise, counting this one.")
 @click.option("--level", type=int, help="For Drop7 Classic: the level, from 1.")
-def move(board: str, player: str, **options: Any) -> None:
+def move(board: str, player: str, workers: int, **options: Any) -> None:
     """Print a player's move for one position: in Drop7 a column from 0 to 6, and otherwise an action."""
     # A third of this command's time would go on searching numba's many objects for garbage.
     gc.disable()
     try:
-        with redirect_stdout(sys.stderr), compile_notice():
+        from azlite.search.crew import searching_with
+
+        with redirect_stdout(sys.stderr), compile_notice(), searching_with(workers):
             game = chosen_game([player])
             position = game.parse(_position_text(game, board, options))
             chosen = chosen_player(game)
             click.echo(chosen, err=True)
-            action = chosen.move(position)
+            action, evaluations = chosen.move_and_evaluations(position)
+            if chosen.is_timed:
+                click.echo(f"It made {evaluations:,} evaluations.", err=True)
             if game.action_noun != "column":
                 click.echo(f"Action {action} is {game.action_names[action]}.", err=True)
     finally:

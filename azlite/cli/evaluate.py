@@ -14,6 +14,7 @@ from azlite.cli.common import (
     evaluations_option,
     game_option,
     guide_option,
+    milliseconds_option,
     resume_option,
     typed_options,
     workers_option,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 NOT_ACCEPTED = 3
 DEFAULT_FIRST_SEED = 0x1000_0000
 ALWAYS_JUDGED_GAMES = 256
+COMPARED_GAMES, COMPARED_ERROR_RATE = 2048, 0.05
 
 
 class _ScreenByDefault(Group):
@@ -58,7 +60,9 @@ _checkpoint_option = click.option(
     show_default="latest, or champion while there is no run",
     help="The network to judge: a file, a run's folder, champion or latest.",
 )
-_search_options = _options(game_option, guide_option, _checkpoint_option, evaluations_option)
+_search_options = _options(
+    game_option, guide_option, _checkpoint_option, evaluations_option, milliseconds_option
+)
 _seed_options = _options(
     click.option(
         "--first-seed", type=Seed(), default=hex(DEFAULT_FIRST_SEED), help="Seeds count up from this one."
@@ -152,7 +156,8 @@ def screen(
 
     game = chosen_game()
     if game.name != DEFAULT_GAME:
-        _screen_against_uct(game)
+        if not _screen_against_uct(game, hashes, options) and require_accepted:
+            raise SystemExit(NOT_ACCEPTED)
         return
     write_page = page_writer(options)
     plan = load_protocol(protocol)
@@ -216,14 +221,14 @@ def play(player: str, games: int, first_seed: int, max_moves: int | None, **opti
 @click.option(
     "--games",
     type=click.IntRange(2, MAX_COMPARED_GAMES),
-    default=2048,
+    default=COMPARED_GAMES,
     help="The most games each. It stops as soon as the answer is clear.",
 )
 @click.option("--fixed-sample", is_flag=True, help="Play all the games, and test once at the end.")
 @click.option(
     "--error-rate",
     type=click.FloatRange(1e-6, 0.5),
-    default=0.05,
+    default=COMPARED_ERROR_RATE,
     help="The most that the chance of any wrong verdict may be.",
 )
 @_seed_options
@@ -239,12 +244,29 @@ def compare(
     max_moves: int | None,
     hashes: tuple[str, ...],
     **options: Any,
-) -> dict[str, Any]:
+) -> None:
     """Compare each player with the first, on the same seeds.
 
     A PLAYER is a name with its settings, as for `play`, or a network, which plays as puct.
     The verdict is about these networks, and not about the recipes that trained them.
     """
+    if len(players) < 2:
+        raise click.UsageError("Name at least two players to compare.")
+    if not error_rate > 0:
+        raise click.BadParameter("nan is not a number.", param_hint="--error-rate")
+    _compare(players, hashes, options, games, fixed_sample, error_rate, first_seed, max_moves)
+
+
+def _compare(
+    players: Sequence[str],
+    hashes: Sequence[str],
+    options: dict[str, Any],
+    games: int = COMPARED_GAMES,
+    fixed_sample: bool = False,
+    error_rate: float = COMPARED_ERROR_RATE,
+    first_seed: int = DEFAULT_FIRST_SEED,
+    max_moves: int | None = None,
+) -> dict[str, Any]:
     from azlite.cli.repeat import command_to_repeat, require_networks
     from azlite.cli.report_page import compare_page
     from azlite.cli.result_text import compare_text
@@ -252,10 +274,6 @@ def compare(
     from azlite.evaluation.compare import compare_players
     from azlite.evaluation.seeds import seed_range
 
-    if len(players) < 2:
-        raise click.UsageError("Name at least two players to compare.")
-    if not error_rate > 0:
-        raise click.BadParameter("nan is not a number.", param_hint="--error-rate")
     seeds = seed_range(first_seed, games)
     write_page = page_writer(options)
     contestants = _announced_players(players, options)
@@ -272,22 +290,11 @@ def compare(
     return report
 
 
-def _screen_against_uct(game: "Game") -> None:
-    """Only Drop7 Hardcore has protocols. For any other game, the baseline is `uct`."""
-    context = click.get_current_context()
+def _screen_against_uct(game: "Game", hashes: Sequence[str], options: dict[str, Any]) -> bool:
+    """Only Drop7 Hardcore has protocols. In any other game, a network is accepted if it beats `uct`."""
     if typed_options("protocol"):
         raise click.UsageError(f"Protocols are for Drop7 Hardcore. For {game.title}, leave out --protocol.")
-    words = ["uct", "puct"]
-    for parameter in compare.params:
-        for name, value in typed_options(*context.params.keys() & {parameter.name}).items():
-            values = context.params[name] if parameter.multiple else [value]
-            words += [
-                word for each in values for word in (parameter.opts[0], str(each))[: 1 if each is True else 2]
-            ]
-    with compare.make_context("compare", words, context.parent) as comparison:
-        report = compare.invoke(comparison)
-    if context.params["require_accepted"] and report["players"][1]["verdict"] != "stronger":
-        raise SystemExit(NOT_ACCEPTED)
+    return _compare(["uct", "puct"], hashes, options)["players"][1]["verdict"] == "stronger"
 
 
 def _announced_players(names: Sequence[str], options: dict[str, Any]) -> list["Player"]:
@@ -297,7 +304,7 @@ def _announced_players(names: Sequence[str], options: dict[str, Any]) -> list["P
     game = chosen_game(names)
     players = named_players(game, names, default_network_to_judge(game))
     for name in SEARCH_OPTIONS:
-        del options[name]
+        options.pop(name, None)
     options |= {"game": game, "judge": chosen_judge(game, options["judge"], players)}
     if game.name != DEFAULT_GAME:
         click.echo(f"Game: {game.title}")

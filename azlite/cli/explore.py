@@ -14,6 +14,7 @@ from azlite.cli.common import (
     compile_notice,
     game_option,
     guide_option,
+    workers_option,
 )
 from azlite.runtime.files import atomic_write, claim_dated_name
 from azlite.runtime.paths import REPORTS, RUNS
@@ -27,10 +28,17 @@ if TYPE_CHECKING:
 @game_option
 @guide_option
 @checkpoint_option
+@workers_option
 @click.option("--port", type=click.IntRange(0, 65535), default=7707, help="0 takes any free port.")
 @click.option("--browser/--no-browser", default=True, help="Open the page in your browser.")
 def explore(
-    folders: tuple[Path, ...], game: str | None, guide: str, checkpoint: str | None, port: int, browser: bool
+    folders: tuple[Path, ...],
+    game: str | None,
+    guide: str,
+    checkpoint: str | None,
+    workers: int,
+    port: int,
+    browser: bool,
 ) -> None:
     """Play, analyse and replay games on a local web page.
 
@@ -48,6 +56,7 @@ def explore(
             port,
             write_comparison,
             Start(choose_game(game, [checkpoint]), guide, checkpoint),
+            workers,
         ) as server,
     ):
         address = f"http://{LOOPBACK}:{server.port}/"

@@ -5,14 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from azlite.cli.common import checkpoint_option, evaluations_option, guide_option, typed_options
+from azlite.cli.common import (
+    checkpoint_option,
+    evaluations_option,
+    guide_option,
+    milliseconds_option,
+    typed_options,
+    workers_option,
+)
 
 if TYPE_CHECKING:
     from azlite.arena.player import Player
     from azlite.contract.game import Game
     from azlite.contract.model import Model
 
-SEARCH_OPTIONS = ("guide", "checkpoint", "evaluations")
+SEARCH_OPTIONS = ("guide", "checkpoint", "evaluations", "milliseconds")
 
 _player_option = click.option(
     "--player",
@@ -23,8 +30,9 @@ _player_option = click.option(
 
 
 def player_options(command: Any) -> Any:
-    """For a command that runs one player on one thread. It gets that player from `chosen_player`."""
-    return _player_option(guide_option(checkpoint_option(evaluations_option(command))))
+    """For a command that runs one player. It gets that player from `chosen_player`, and takes `workers`."""
+    budget_options = evaluations_option(milliseconds_option(workers_option(command)))
+    return _player_option(guide_option(checkpoint_option(budget_options)))
 
 
 def chosen_player(game: "Game") -> "Player":

@@ -3,8 +3,12 @@
 import json
 import os
 import statistics
+from collections.abc import Generator
+from concurrent.futures import CancelledError
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -16,7 +20,9 @@ from azlite.runtime.errors import AzliteError
 from azlite.runtime.files import atomic_write, refuse_to_overwrite, require_writable
 
 if TYPE_CHECKING:
-    from azlite.arena.player import Player
+    import numpy as np
+
+    from azlite.arena.player import Choices, Player
     from azlite.drop7.replays import RoundResult
     from azlite.drop7.rounds import Round
 
@@ -61,7 +67,12 @@ class _Entry(NamedTuple):
     "--policy-id", metavar="ID", show_default="from --player", help="The player's name on the leaderboard."
 )
 def round_command(
-    names: tuple[str, ...], json_path: str | None, record_path: str | None, policy_id: str | None, **_: Any
+    names: tuple[str, ...],
+    json_path: str | None,
+    record_path: str | None,
+    policy_id: str | None,
+    workers: int,
+    **_: Any,
 ) -> None:
     """Play scripted rounds, or replay recorded games and leaderboard replays.
 
@@ -98,7 +109,7 @@ def round_command(
         entries.append(_Entry(source, name, json_file, record_file))
     _require_new_files(entries)
     click.echo(player or "recorded: the moves in the file (no search, no network)")
-    _play_and_save(entries, player)
+    _play_and_save(entries, player, workers)
 
 
 def _file_for(option: str, typed: str | None, name_in_folder: str, games: int) -> Path | None:
@@ -127,23 +138,53 @@ def _require_new_files(entries: list[_Entry]) -> None:
         require_writable(path)
 
 
-def _play_and_save(entries: list[_Entry], player: "Player | None") -> None:
+def _results(
+    entries: list[_Entry], player: "Player | None", workers: int, evaluations: list[int]
+) -> Generator["RoundResult", None, None]:
+    """Each entry's game, in order. `evaluations` gets the count of each move that is played."""
+    from azlite.arena.outside import is_known_by_identity
+    from azlite.drop7.rounds import Round
+    from azlite.games.drop7.rounds import play_round
+    from azlite.runtime.executor import map_in_order
+    from azlite.search.crew import searching_with
+
+    stop = Event()
+
+    def choose(positions: "np.ndarray") -> "Choices":
+        assert player
+        if stop.is_set():
+            raise CancelledError
+        choices = player.choose(positions)
+        evaluations.extend(choices.counts.get("evaluations", ()))
+        return choices
+
+    def result_of(entry: _Entry) -> "RoundResult":
+        if not isinstance(entry.source, Round):
+            return entry.source
+        assert player
+        with searching_with(workers):
+            return play_round(replace(player, choose=choose), entry.source)
+
+    # A split search uses the workers itself, a fast player would only wait for Python,
+    # and one from outside may carry something over from move to move.
+    if player and is_known_by_identity(player) and not (player.is_fast or "shards" in player.identity):
+        player.require_memory(min(workers, len(entries)))
+        yield from map_in_order(result_of, entries, workers, stop)
+    else:
+        yield from map(result_of, entries)
+
+
+def _play_and_save(entries: list[_Entry], player: "Player | None", workers: int) -> None:
     """Each game is saved as it ends, and those that ended are shown even if a later one fails."""
     from tqdm import tqdm
 
     from azlite.drop7.records import Record
-    from azlite.drop7.rounds import Round
-    from azlite.games.drop7.rounds import play_round
 
-    reports, unrecorded = [], []
+    reports, unrecorded, evaluations = [], [], list[int]()
     try:
-        with compile_notice():
+        with compile_notice(), closing(_results(entries, player, workers, evaluations)) as results:
             for entry in tqdm(entries, unit="game", leave=False, disable=None if len(entries) > 1 else True):
-                result = entry.source
-                if isinstance(result, Round):
-                    assert player
-                    result = play_round(player, result)
-                result = replace(result, player_name=entry.policy_id)
+                result = replace(next(results), player_name=entry.policy_id)
                 reports.append(result.summary())
                 if entry.json_file:
                     with atomic_write(entry.json_file) as file:
@@ -155,6 +196,8 @@ def _play_and_save(entries: list[_Entry], player: "Player | None") -> None:
     finally:
         if reports:
             click.echo(_game_text(reports[0]) if len(entries) == 1 else _table_text(reports))
+    if player and player.is_timed and evaluations:
+        click.echo(f"It made {statistics.fmean(evaluations):,.0f} evaluations a move.")
     if unrecorded:
         raise AzliteError(
             f"A game that has not ended has no record: {', '.join(unrecorded)}. --json can save it."

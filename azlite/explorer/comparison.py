@@ -41,8 +41,8 @@ class _Job(Progress):
 class Comparisons:
     """One at a time, and it leaves a core for the page. One that was stopped resumes when asked for again."""
 
-    def __init__(self, write_page: WritePage) -> None:
-        self._write_page = write_page
+    def __init__(self, write_page: WritePage, workers: int | None = None) -> None:
+        self._write_page, self._workers = write_page, max(1, (workers or usable_cores()) - 1)
         self._thread, self._starting = ThreadPoolExecutor(1), Lock()
         self._job: _Job | None = None
 
@@ -90,6 +90,6 @@ class Comparisons:
     def _run(self, job: _Job, players: Sequence[Player], judge: Model | None) -> Path:
         seeds, ledger = range(FIRST_SEED, FIRST_SEED + MAX_GAMES), Ledger(RUNS / "ledger.jsonl")
         game = players[0].game
-        with Referee(game, max(1, usable_cores() - 1), judge, job) as referee:
+        with Referee(game, self._workers, judge, job) as referee:
             report = compare_players(players, seeds, game.max_moves, referee, ledger)
         return self._write_page(report, players, job.evaluations)

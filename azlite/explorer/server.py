@@ -38,6 +38,7 @@ from azlite.explorer.questions import (
 from azlite.explorer.stored_games import read_games
 from azlite.runtime.errors import AzliteError, unknown_name
 from azlite.runtime.settings import Settings
+from azlite.search.crew import searching_with
 
 LOOPBACK = "127.0.0.1"
 MAX_QUESTION_BYTES = MAX_MOVES + (16 << 10)
@@ -47,7 +48,7 @@ _PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-a
 _REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
 
 
-def create_app(explorers: Explorers, comparisons: Comparisons) -> Flask:
+def create_app(explorers: Explorers, comparisons: Comparisons, workers: int | None = None) -> Flask:
     app = Flask(__name__, template_folder="static")
     app.config.update(TRUSTED_HOSTS=[LOOPBACK, "localhost"], MAX_CONTENT_LENGTH=MAX_QUESTION_BYTES)
     app.before_request(_refuse_other_pages)
@@ -90,7 +91,8 @@ def create_app(explorers: Explorers, comparisons: Comparisons) -> Flask:
         if topic not in topics:
             raise unknown_name("question", topic, topics)
         question, respond = topics[topic]
-        return respond(question.checked(request.get_json(), "This address cannot be used"))
+        with searching_with(workers):
+            return respond(question.checked(request.get_json(), "This address cannot be used"))
 
     @app.errorhandler(AzliteError)
     @app.errorhandler(OSError)
@@ -141,14 +143,20 @@ def _confine(response: Response) -> Response:
 
 @contextmanager
 def open_server(
-    folders: Sequence[Path], port: int, write_page: WritePage, start: Start | None = None
+    folders: Sequence[Path],
+    port: int,
+    write_page: WritePage,
+    start: Start | None = None,
+    workers: int | None = None,
 ) -> Iterator[BaseWSGIServer]:
     """A server that is ready for `serve_forever`. Its first game's kernels are compiled."""
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     with TemporaryDirectory(prefix="azlite-uploads-") as uploads:
         explorers = Explorers(folders, Path(uploads), start or Start(find_game()))
-        comparisons = Comparisons(write_page)
-        with make_server(LOOPBACK, port, create_app(explorers, comparisons), threaded=True) as server:
+        comparisons = Comparisons(write_page, workers)
+        with make_server(
+            LOOPBACK, port, create_app(explorers, comparisons, workers), threaded=True
+        ) as server:
             catalogue(explorers.of(None))
             try:
                 yield server

@@ -87,4 +87,5 @@ def _answer(player: Player, request: _Request) -> list[str]:
     except AzliteError as error:
         # No game reaches such a board and no search can take it, but the protocol wants a legal column.
         return [f"info {error} The most central legal column is played.", f"bestmove {legal[0]}"]
-    return [f"bestmove {player.move(position)}"]
+    column, evaluations = player.move_and_evaluations(position)
+    return [f"info evaluations {evaluations}"] * player.is_timed + [f"bestmove {column}"]

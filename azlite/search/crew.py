@@ -12,13 +12,17 @@ import numpy as np
 
 from azlite.contract.model import CompiledModel, Guide
 from azlite.runtime.executor import ThreadPool, usable_cores
+from azlite.runtime.limits import free_memory
 from azlite.search.puct import Plan
 from azlite.search.settings import SHARDS
-from azlite.search.shards import new_grove
+from azlite.search.shards import grove_bytes, new_grove
 from azlite.search.split import NO_LIMIT, assist, lead, new_team
 
 _terms: ContextVar[tuple[int | None, Event | None]] = ContextVar("search terms", default=(None, None))
 _all_cores = cache(usable_cores)
+
+# More than any core makes in a millisecond, and no more than 32 bits can number the outcomes of.
+_EVALUATIONS_A_MILLISECOND, _MOST_EVALUATIONS = 50_000, 100_000_000
 
 
 @contextmanager
@@ -34,6 +38,13 @@ def searching_with(workers: int | None, stop: Event | None = None) -> Iterator[N
         _terms.reset(token)
 
 
+def room_for_time(model: CompiledModel, milliseconds: float) -> int:
+    """The evaluations at which a timed search stops even so, before it can take half the free memory."""
+    evaluations = min(round(milliseconds * _EVALUATIONS_A_MILLISECOND * _all_cores()), _MOST_EVALUATIONS)
+    size, room = grove_bytes(model.game, evaluations, model.bytes_per_state), free_memory() // 2
+    return evaluations if size <= room else max(evaluations * room // size, 1)
+
+
 class Crew:
     """A split search's memory and assistant threads, for one caller at a time."""
 
@@ -43,14 +54,23 @@ class Crew:
         self._guide = model.new_guide(len(self.team.grove.pool.states), sharpness)
         self._assistants: list[tuple[ThreadPool, Guide]] = []
 
-    def analyse(self, positions: np.ndarray, milliseconds: float | None, seed: int, analyses: np.ndarray) -> None:
+    def analyse(
+        self, positions: np.ndarray, milliseconds: float | None, seed: int, analyses: np.ndarray
+    ) -> None:
         workers, stop = _terms.get()
         limits = self._evaluations, round(1e6 * milliseconds) if milliseconds else NO_LIMIT, seed
-        with self._assisted(min(workers or _all_cores(), SHARDS) - 1):
+        assistants = min(workers or _all_cores(), SHARDS) - 1
+        if len(self._assistants) < assistants and len(positions):
+            # Kernels are loaded first, so that no assistant spins meanwhile or comes late.
+            lead(self.team, self._guide, self._plan, positions, analyses, 0, (1, NO_LIMIT, seed), True)
+            assist(self.team, self._guide, self._plan, np.ones(1, np.int64))
+        with self._assisted(assistants):
             for index in range(len(positions)):
                 is_new = True
                 # Each return to Python lets Ctrl-C in.
-                while not lead(self.team, self._guide, self._plan, positions, analyses, index, limits, is_new):
+                while not lead(
+                    self.team, self._guide, self._plan, positions, analyses, index, limits, is_new
+                ):
                     is_new = False
                     if stop and stop.is_set():
                         raise CancelledError

@@ -55,7 +55,7 @@ def _move_outcomes(tree: Tree, decision: Any, action: int, room: int) -> None:
 
 
 @inline
-def first_place(state: State, places: int) -> int:
+def hash_of(state: State, places: int) -> int:
     """Where a hash table of so many places, a power of two, first looks for a state."""
     word = np.uint64(state[-1]) * _GOLDEN_RATIO
     for index in range(len(state) - 1):
@@ -67,7 +67,10 @@ def first_place(state: State, places: int) -> int:
 def find_state(game: Mechanics, tree: Tree, state: State) -> int:
     """The node of a state. In Drop7, a third of those that a search meets, it has met before."""
     progress = tree.progress[0]
-    place = first_place(state, len(tree.seen))
+    if len(tree.seen) == 0:
+        # A shard looks up all the states of a visit afterwards.
+        return _new_state(game, tree, state)
+    place = hash_of(state, len(tree.seen))
     while True:
         # Entries left by earlier searches must count as empty, or a search would depend on them.
         node = int(tree.seen[place])
@@ -76,10 +79,16 @@ def find_state(game: Mechanics, tree: Tree, state: State) -> int:
         if game.read_state(tree.states[node]) == state:
             return node
         place = (place + 1) & (len(tree.seen) - 1)
-    node = tree.seen[place] = progress["states"]
-    add_state(game, tree, node, state)
+    node = tree.seen[place] = _new_state(game, tree, state)
     tree.states[node]["place"] = place
-    progress["states"] += 1
+    return node
+
+
+@inline
+def _new_state(game: Mechanics, tree: Tree, state: State) -> int:
+    node = tree.progress[0]["states"]
+    add_state(game, tree, node, state)
+    tree.progress[0]["states"] += 1
     return node
 
 

@@ -55,4 +55,5 @@ class SearchSettings(SearchTuning):
     def identity(self) -> dict[str, Any]:
         """As JSON. Whatever is left out has the value that it has always had."""
         values = self.model_dump(mode="json")
-        return {name: value for name, value in values.items() if _IMPLIED.get(name) != value}
+        listed = {name: value for name, value in values.items() if _IMPLIED.get(name) != value}
+        return listed | ({"shards": SHARDS} if self.evaluations > MOST_UNSPLIT else {})

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from azlite.compiler.kernels import inline
-from azlite.compiler.threads import add_to_counter
+from azlite.compiler.machine import add_to_counter
 from azlite.compiler.vectors import aligned_zeros
 from azlite.contract.game import Game
-from azlite.search.outcomes import first_place
+from azlite.search.merging import move_entries
 from azlite.search.settings import SHARDS
 from azlite.search.tree import (
     LEVEL,
@@ -36,7 +36,7 @@ _STATES, _DECISIONS, _OUTCOMES, _PLACES = range(4)
 _VISITS_PER_BLOCK = 16
 _DECISION_BLOCK = 128
 # A hash table starts small, to stay in the cache, and grows when a state has too few places.
-_FIRST_PLACES, _PLACES_PER_STATE, _TABLE_GROWTH = 1024, 3, 4
+_FIRST_PLACES, _PLACES_PER_STATE, _TABLE_GROWTH = 1024, 2, 4
 _APART = 128
 """Bytes between what two threads write, so that they do not fight over a cache line."""
 
@@ -54,7 +54,7 @@ BRANCH = np.dtype(
 SHARD = np.dtype(
     [
         *((name, "<i8") for name in ("states_end", "decisions_end", "outcomes_end")),  # Of its blocks.
-        *((name, "<i8") for name in ("first_place", "places")),  # Its hash table.
+        *((name, "<i8") for name in ("table_start", "table_end")),  # Its hash table.
         *((name, "<i8") for name in ("states", "outcomes")),  # How many it has.
         *((name, "<i8") for name in ("first_branch", "visits", "allowance")),  # Its work in this epoch.
         ("padding", "u1", _APART),
@@ -86,7 +86,7 @@ def _pool_sizes(game: Game, evaluations: int) -> list[tuple[int, np.dtype]]:
         (in_blocks(evaluations, new_states), state_node_type(game)),
         (evaluations + 2 * shards * _DECISION_BLOCK, decision_node_type(game)),
         (in_blocks(outcome_limit(evaluations + shards), MAX_OUTCOMES + new_states), np.dtype(np.int32)),
-        (places, np.dtype(np.int32)),
+        (places, np.dtype(np.int64)),
     ]
 
 
@@ -119,7 +119,8 @@ def clear(grove: Grove) -> None:
     grove.taken[:] = 0
     for index in range(len(grove.shards)):
         shard, progress = grove.shards[index], grove.pool.progress[index, 0]
-        shard["states_end"] = shard["decisions_end"] = shard["outcomes_end"] = shard["places"] = 0
+        shard["states_end"] = shard["decisions_end"] = shard["outcomes_end"] = 0
+        shard["table_start"] = shard["table_end"] = 0
         shard["states"] = shard["outcomes"] = shard["visits"] = 0
         shard["first_branch"] = NO_BRANCH
         progress["states"] = progress["decisions"] = progress["outcomes"] = progress["evaluations"] = 0
@@ -127,13 +128,14 @@ def clear(grove: Grove) -> None:
 
 @inline
 def tree_of(grove: Grove, index: int) -> Tree:
-    pool, shard = grove.pool, grove.shards[index]
+    """It has no hash table, so a descent takes every state for new."""
+    pool = grove.pool
     return Tree(
         pool.states,
         pool.worths,
         pool.decisions,
         pool.outcomes,
-        pool.seen[shard["first_place"] : shard["first_place"] + shard["places"]],
+        pool.seen[:0],
         pool.waiting[index],
         pool.path[index],
         pool.progress[index],
@@ -143,11 +145,13 @@ def tree_of(grove: Grove, index: int) -> Tree:
 @inline
 def spent_by(grove: Grove, index: int) -> int:
     """Its evaluations, unless nearly all that it finds are states that it knows."""
-    return max(grove.pool.progress[index, 0]["evaluations"], grove.shards[index]["outcomes"] // outcome_limit(1))
+    return max(
+        grove.pool.progress[index, 0]["evaluations"], grove.shards[index]["outcomes"] // outcome_limit(1)
+    )
 
 
 @inline
-def make_room(game: Any, grove: Grove, index: int) -> None:
+def make_room(grove: Grove, index: int) -> None:
     """See that a shard has room for one more visit."""
     shard, progress = grove.shards[index], grove.pool.progress[index, 0]
     new_states = grove.pool.waiting.shape[1] - _APART // 4
@@ -157,9 +161,11 @@ def make_room(game: Any, grove: Grove, index: int) -> None:
     if progress["decisions"] == shard["decisions_end"]:
         progress["decisions"], shard["decisions_end"] = _take(grove, _DECISIONS, _DECISION_BLOCK)
     if progress["outcomes"] + new_outcomes > shard["outcomes_end"]:
-        progress["outcomes"], shard["outcomes_end"] = _take(grove, _OUTCOMES, _VISITS_PER_BLOCK * new_outcomes)
-    while _PLACES_PER_STATE * (shard["states"] + new_states) > shard["places"]:
-        _grow_table(game, grove, index)
+        progress["outcomes"], shard["outcomes_end"] = _take(
+            grove, _OUTCOMES, _VISITS_PER_BLOCK * new_outcomes
+        )
+    while _PLACES_PER_STATE * (shard["states"] + new_states) > shard["table_end"] - shard["table_start"]:
+        _grow_table(grove, shard)
 
 
 @inline
@@ -169,16 +175,9 @@ def _take(grove: Grove, counter: int, count: int) -> tuple[int, int]:
 
 
 @inline
-def _grow_table(game: Any, grove: Grove, index: int) -> None:
-    shard, old, states = grove.shards[index], tree_of(grove, index).seen, grove.pool.states
-    shard["places"] = max(_TABLE_GROWTH * len(old), _FIRST_PLACES)
-    shard["first_place"], _ = _take(grove, _PLACES, shard["places"])
-    new = tree_of(grove, index).seen
-    for place in range(len(new)):
-        new[place] = 0
-    for node in old:
-        if node:
-            place = first_place(game.read_state(states[node]), len(new))
-            while new[place]:
-                place = (place + 1) & (len(new) - 1)
-            new[place], states[node]["place"] = node, place
+def _grow_table(grove: Grove, shard: Any) -> None:
+    old = grove.pool.seen[shard["table_start"] : shard["table_end"]]
+    shard["table_start"], shard["table_end"] = _take(
+        grove, _PLACES, max(_TABLE_GROWTH * len(old), _FIRST_PLACES)
+    )
+    move_entries(old, grove.pool.seen[shard["table_start"] : shard["table_end"]])

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from azlite.compiler.kernels import inline, kernel
-from azlite.compiler.threads import add_to_counter, give_way, nanoseconds, read_counter, set_counter
-from azlite.compiler.vectors import aligned_zeros, load_all, size_of, to_bits
+from azlite.compiler.machine import add_to_counter, give_way, nanoseconds, read_counter, set_counter
+from azlite.compiler.vectors import aligned_zeros, argmax, load_all, total, to_bits
 from azlite.contract.keys import derive_key
 from azlite.contract.mechanics import STRATA, load_position
 from azlite.contract.model import Guide
 from azlite.search.driver import begin_search, finish_visit, report_analysis, trusted_best
 from azlite.search.events import next_event, revalue
+from azlite.search.merging import merge_known_states
 from azlite.search.outcomes import next_outcome, wants_more_outcomes
 from azlite.search.puct import Plan, back_up, best_value, descend_from, select_action
 from azlite.search.settings import SHARDS
@@ -31,7 +32,10 @@ _PAUSE_NANOSECONDS = 20_000_000
 # The counters of `Team.signals`.
 _UNCLAIMED, _UNFINISHED = range(2)
 
-_COURSE = np.dtype([(name, "<i8") for name in ("budget", "began", "deadline", "visits", "branches")] + [("knobs", "<f8", 4)])
+_COURSE = np.dtype(
+    [(name, "<i8") for name in ("budget", "began", "deadline", "visits", "branches", "next_shard")]
+    + [("knobs", "<f8", 4)]
+)
 
 
 class Team(NamedTuple):
@@ -101,9 +105,9 @@ def _begin(team: Team, guide: Guide, plan: Plan, position: Any, limits: tuple[in
     grove, course, (evaluations, allowed, seed) = team.grove, team.course[0], limits
     course["began"] = nanoseconds()
     course["budget"], course["deadline"] = evaluations, course["began"] + allowed
-    course["visits"] = course["branches"] = 1
+    course["visits"], course["branches"], course["next_shard"] = 1, 1, 0
     clear(grove)
-    make_room(plan.game, grove, TOP)
+    make_room(grove, TOP)
     top, root = tree_of(grove, TOP), grove.branches[ROOT]
     state, event = load_position(plan.game, position)
     begin_search(plan.game, top, state, event, NO_LIMIT, seed, 0.0)
@@ -156,9 +160,17 @@ def _hand_out(team: Team, guide: Guide, plan: Plan, visits: int) -> None:
     limit = spent_by(grove, TOP) + _evaluations_left(team)
     for _ in range(visits):
         course["visits"] += 1
+        counts = load_all(root["visits"])
+        leader = argmax(counts)
+        prior = root["prior"][leader]
+        if total(counts) > root["visits"][leader] > course["knobs"][3] * total(counts) > 0:
+            root["prior"][leader] = 0
         action = select_action(root, plan, progress["stakes"])
-        if wants_more_outcomes(root, action, plan.visits_per_outcome):
+        is_sampled = wants_more_outcomes(root, action, plan.visits_per_outcome)
+        if is_sampled:
             _visit_root(team, guide, plan)
+        root["prior"][leader] = prior
+        if is_sampled:
             if spent_by(grove, TOP) >= limit:
                 return
             continue
@@ -187,22 +199,15 @@ def _add_branch(team: Team, top: Tree, action: int, node: int, event: int) -> No
     course["branches"] += 1
     branch["state"], branch["event"], branch["decision"], branch["visits"] = node, event, UNSEARCHED, 0
     branch["key"] = derive_key(top.progress[0]["key"], event + 1)
-    # Lines can meet only within a shard, so a state's branches stay together unless it is a large share.
+    # Lines meet only within a shard, so a state's branches stay together unless it is much of its action.
     root = top.decisions[ROOT]
     first, count, same = root["first_outcome"][action], min(root["outcomes"][action], STRATA), 0
     for outcome in range(first, first + count):
         same += top.outcomes[outcome] == node
-    is_large = same * STRATA > count
-    branch["shard"] = (state["place"] + event * is_large) % SHARDS
-    mode = course["knobs"][1]
-    if mode == 1:
-        branch["shard"] = event % SHARDS if is_large else 7 + state["place"] % (SHARDS - 7)
-    if mode == 2:
-        branch["shard"] = event % SHARDS
-    if mode == 3:
-        branch["shard"] = 0
-    if mode == 4:
-        branch["shard"] = state["place"] % SHARDS
+    if state["events_searched"] == 1 or same * STRATA > count:
+        state["place"] = course["next_shard"]
+        course["next_shard"] = (course["next_shard"] + 1) % SHARDS
+    branch["shard"] = state["place"]
 
 
 @inline
@@ -246,13 +251,15 @@ def _visit_branch(grove: Grove, guide: Guide, plan: Plan, index: int, limit: int
     for visit in range(branch["visits"]):
         if spent_by(grove, branch["shard"]) > limit or (visit % 8 == 0 and deadline < nanoseconds()):
             break
-        make_room(plan.game, grove, branch["shard"])
+        make_room(grove, branch["shard"])
         tree = tree_of(grove, branch["shard"])
-        outcomes = tree.progress[0]["outcomes"]
-        waiting = descend_from(tree, guide, plan, branch["state"], branch["event"], branch["key"], decision)
-        shard["states"] += waiting
-        shard["outcomes"] += tree.progress[0]["outcomes"] - outcomes
-        guide.evaluate(tree.states, tree.waiting[:waiting])
+        progress = tree.progress[0]
+        states, outcomes = progress["states"], progress["outcomes"]
+        descend_from(tree, guide, plan, branch["state"], branch["event"], branch["key"], decision)
+        merge_known_states(tree, plan, grove.pool.seen[shard["table_start"] : shard["table_end"]], states)
+        shard["states"] += progress["states"] - states
+        shard["outcomes"] += progress["outcomes"] - outcomes
+        guide.evaluate(tree.states, tree.waiting[: progress["waiting"]])
         finish_visit(tree, plan)
         decision = tree.path[0]["decision"]
     branch["decision"], branch["visits"] = decision, 0

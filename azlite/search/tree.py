@@ -29,7 +29,7 @@ def state_node_type(game: Game) -> np.dtype:
         *game.state_fields,
         ("event_turn", "u1"),  # One more than the event last visited, or 0 before the first visit.
         ("events_searched", "u1"),
-        ("place", "<i4"),  # Where `Tree.seen` holds it.
+        ("place", "<i4"),  # Where `Tree.seen` holds it. A split search has other uses for this.
         ("values", "<f4", (1 + game.heads,)),  # The guide's value of the state, then that given each event.
         ("surprises", "<f4", (game.events,)),  # Each event's weight, times how much more it has proved worth.
         ("decisions", "<i4", (game.events,)),  # The decision node of each event.

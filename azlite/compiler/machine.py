@@ -1,4 +1,4 @@
-"""What kernels need to work together: counters that threads share, a way to wait, and the clock."""
+"""What kernels ask of the machine besides arithmetic: shared counters, a way to wait, the clock, the cache."""
 
 import ctypes
 import sys
@@ -21,7 +21,10 @@ def _link(name: str, function: Any) -> None:
     binding.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
 
 
-_link("azlite_clock", ctypes.pythonapi["PyTime_PerfCounterRaw" if _CLOCK_FILLS_A_POINTER else "_PyTime_GetPerfCounter"])
+_link(
+    "azlite_clock",
+    ctypes.pythonapi["PyTime_PerfCounterRaw" if _CLOCK_FILLS_A_POINTER else "_PyTime_GetPerfCounter"],
+)
 if sys.platform == "win32":
     _link("azlite_give_way", ctypes.windll.kernel32.SwitchToThread)
 else:
@@ -83,3 +86,15 @@ def nanoseconds(_: Any) -> Typed:
         return builder.load(time)
 
     return types.int64(), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Typed:
+    """Have an element brought into the cache, without waiting for it."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        to_read, nearest_cache, as_data = _INT(0), _INT(3), _INT(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_read, nearest_cache, as_data)
+
+    return types.void(array, types.intp), emit
