@@ -76,7 +76,11 @@ def compare_page(report: Report, command: str) -> str:
             for player in players
         ],
         verdicts=result_text.compare_verdicts(report),
-        cautions=[result_text.recipe_text(players), result_text.stopping_text(report)],
+        cautions=[
+            result_text.recipe_text(players),
+            result_text.timing_text(players),
+            result_text.stopping_text(report),
+        ],
         command=command,
         protocol=None,
     )

@@ -107,6 +107,12 @@ def censoring_text(players: Sequence[Report]) -> str | None:
     )
 
 
+def timing_text(players: Sequence[Report]) -> str | None:
+    if not any("milliseconds" in player["identity"] for player in players):
+        return None
+    return "Timed moves depend on the machine and on --workers, so these games cannot be repeated exactly."
+
+
 def judge_text(report: Report, players: Sequence[Report]) -> str:
     if report["judge"] is None:
         judge = "champion" if game_name_of(report["rules"]) else "and a network trained on this game"
@@ -153,6 +159,7 @@ def play_text(report: Report) -> str:
         tabulate([row for row in rows if row[1]], tablefmt="plain", disable_numparse=True),
         milestone_table([report]),
         censoring_text([report]),
+        timing_text([report]),
         judge_text(report, [report]),
     )
 
@@ -248,6 +255,7 @@ def compare_text(report: Report) -> str:
         rival_table(report),
         milestone_table(players),
         censoring_text(players),
+        timing_text(players),
         judge_text(report, players),
         stopping_text(report),
         *compare_verdicts(report),

@@ -168,7 +168,6 @@ def _results(
     # A split search uses the workers itself, a fast player would only wait for Python,
     # and one from outside may carry something over from move to move.
     if player and is_known_by_identity(player) and not (player.is_fast or "shards" in player.identity):
-        player.require_memory(min(workers, len(entries)))
         yield from map_in_order(result_of, entries, workers, stop)
     else:
         yield from map(result_of, entries)

@@ -1,4 +1,4 @@
-"""What kernels ask of the machine besides arithmetic: shared counters, a way to wait, the clock, the cache."""
+"""What kernels ask of the machine besides arithmetic: shared counters, waiting, the clock, the cache."""
 
 import ctypes
 import sys

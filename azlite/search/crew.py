@@ -16,7 +16,7 @@ from azlite.runtime.limits import free_memory
 from azlite.search.puct import Plan
 from azlite.search.settings import SHARDS
 from azlite.search.shards import grove_bytes, new_grove
-from azlite.search.split import NO_LIMIT, assist, lead, new_team
+from azlite.search.split import NO_LIMIT, assist, lead, new_team, split_plan
 
 _terms: ContextVar[tuple[int | None, Event | None]] = ContextVar("search terms", default=(None, None))
 _all_cores = cache(usable_cores)
@@ -49,7 +49,8 @@ class Crew:
     """A split search's memory and assistant threads, for one caller at a time."""
 
     def __init__(self, model: CompiledModel, plan: Plan, evaluations: int, sharpness: float) -> None:
-        self._model, self._plan, self._evaluations, self._sharpness = model, plan, evaluations, sharpness
+        self._model, self._evaluations, self._sharpness = model, evaluations, sharpness
+        self._plan = split_plan(plan)
         self.team = new_team(new_grove(model.game, evaluations))
         self._guide = model.new_guide(len(self.team.grove.pool.states), sharpness)
         self._assistants: list[tuple[ThreadPool, Guide]] = []

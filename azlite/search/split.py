@@ -11,7 +11,7 @@ import numpy as np
 
 from azlite.compiler.kernels import inline, kernel
 from azlite.compiler.machine import add_to_counter, give_way, nanoseconds, read_counter, set_counter
-from azlite.compiler.vectors import aligned_zeros, argmax, load_all, total, to_bits
+from azlite.compiler.vectors import aligned_zeros, load_all, to_bits
 from azlite.contract.keys import derive_key
 from azlite.contract.mechanics import STRATA, load_position
 from azlite.contract.model import Guide
@@ -27,14 +27,16 @@ from azlite.search.tree import GAME_OVER, ROOT, UNSEARCHED, Tree
 NO_LIMIT = 1 << 56
 _NEVER = (1 << 63) - 1
 # An epoch adds a share to the visits so far, within these bounds.
-_EPOCH_SHARE, _FEWEST_VISITS, _MOST_VISITS = 8, 16, 8192
+_EPOCH_SHARE, _FEWEST_VISITS, _MOST_VISITS = 1 / 8, 16, 8192
+# Times the usual constant. An action's value rises as it is searched, so one that falls behind tends to
+# stay there. Wider search at the root and deeper search below it make up for the lines that cannot meet.
+_ROOT_EXPLORATION, _BRANCH_EXPLORATION = 2.0, 0.5
 _PAUSE_NANOSECONDS = 20_000_000
 # The counters of `Team.signals`.
 _UNCLAIMED, _UNFINISHED = range(2)
 
 _COURSE = np.dtype(
     [(name, "<i8") for name in ("budget", "began", "deadline", "visits", "branches", "next_shard")]
-    + [("knobs", "<f8", 4)]
 )
 
 
@@ -51,6 +53,11 @@ class Team(NamedTuple):
 
 def new_team(grove: Grove) -> Team:
     return Team(grove, np.zeros(1, _COURSE), np.zeros(SHARDS, np.int64), aligned_zeros(8, np.int64))
+
+
+def split_plan(plan: Plan) -> Plan:
+    """The one that `lead` and `assist` take."""
+    return plan._replace(exploration=_BRANCH_EXPLORATION * plan.exploration)
 
 
 @kernel
@@ -119,7 +126,7 @@ def _begin(team: Team, guide: Guide, plan: Plan, position: Any, limits: tuple[in
         # Each goes on as a search that has had its first visit.
         other = grove.pool.progress[shard, 0]
         other["visits"], other["stakes"], other["budget"] = 1, progress["stakes"], NO_LIMIT
-    progress["stakes"] *= course["knobs"][0]
+    progress["stakes"] *= _ROOT_EXPLORATION / _BRANCH_EXPLORATION
 
 
 @inline
@@ -146,7 +153,7 @@ def _next_epoch_size(team: Team) -> int:
         used = max(used, (nanoseconds() - course["began"]) / (course["deadline"] - course["began"]))
     if used >= 1:
         return 0
-    wanted = min(visits / course["knobs"][2], visits * (1 - used) / used, _MOST_VISITS)
+    wanted = min(visits * _EPOCH_SHARE, visits * (1 - used) / used, _MOST_VISITS)
     # Where every line ends the game, visits go on but evaluations do not.
     return min(max(int(wanted), _FEWEST_VISITS), budget - visits)
 
@@ -160,17 +167,9 @@ def _hand_out(team: Team, guide: Guide, plan: Plan, visits: int) -> None:
     limit = spent_by(grove, TOP) + _evaluations_left(team)
     for _ in range(visits):
         course["visits"] += 1
-        counts = load_all(root["visits"])
-        leader = argmax(counts)
-        prior = root["prior"][leader]
-        if total(counts) > root["visits"][leader] > course["knobs"][3] * total(counts) > 0:
-            root["prior"][leader] = 0
         action = select_action(root, plan, progress["stakes"])
-        is_sampled = wants_more_outcomes(root, action, plan.visits_per_outcome)
-        if is_sampled:
+        if wants_more_outcomes(root, action, plan.visits_per_outcome):
             _visit_root(team, guide, plan)
-        root["prior"][leader] = prior
-        if is_sampled:
             if spent_by(grove, TOP) >= limit:
                 return
             continue

@@ -10,11 +10,23 @@ from tabulate import tabulate
 
 from azlite.cli.common import Command
 from azlite.runtime.executor import usable_cores
-from benchmarks.speed import cluster, commands, explorer, games, guides, interop, kernels, mctx_peer, release
+from benchmarks.speed import (
+    cluster,
+    commands,
+    explorer,
+    games,
+    guides,
+    interop,
+    kernels,
+    mctx_peer,
+    release,
+    split,
+)
 
 SECTIONS = {
     "engine": kernels.engine,
     "search": kernels.search,
+    "split": split.one_search,
     "players": kernels.players,
     "planner": kernels.planner,
     "baseline": commands.baseline,

@@ -53,7 +53,7 @@ class NoisyGuide(NamedTuple):
         return 0
 
 
-def noisy_search(position, evaluations, unit=1.0, exploration=2.0):
+def noisy_plan(unit, exploration):
     units = Units(
         per_move=0.01 * unit,
         per_point=0.001 * unit,
@@ -62,8 +62,11 @@ def noisy_search(position, evaluations, unit=1.0, exploration=2.0):
         evaluations_per_state=1,
         points=1 / unit,
     )
-    tree = new_tree(HARDCORE, evaluations)
-    plan = Plan(HARDCORE.mechanics, units, exploration * unit, 0.01 * unit, 10 * unit, 2, 0.4, 0.5)
+    return Plan(HARDCORE.mechanics, units, exploration * unit, 0.01 * unit, 10 * unit, 2, 0.4, 0.5)
+
+
+def noisy_search(position, evaluations, unit=1.0, exploration=2.0):
+    tree, plan = new_tree(HARDCORE, evaluations), noisy_plan(unit, exploration)
     compiled_begin(
         plan.game, tree, (*position.board, position.rise), position.next_disc - 1, evaluations, 0, 0.0
     )
