@@ -1,10 +1,11 @@
 """The threads that make a split search, and how many there are to be."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from threading import Event
 from typing import Any
 
@@ -16,7 +17,7 @@ from azlite.runtime.limits import free_memory
 from azlite.search.puct import Plan
 from azlite.search.settings import SHARDS
 from azlite.search.shards import grove_bytes, new_grove
-from azlite.search.split import NO_LIMIT, assist, lead, new_team, split_plan
+from azlite.search.split import FAILED, assist, lead, new_team, split_plan
 
 _terms: ContextVar[tuple[int | None, Event | None]] = ContextVar("search terms", default=(None, None))
 _all_cores = cache(usable_cores)
@@ -41,12 +42,12 @@ def searching_with(workers: int | None, stop: Event | None = None) -> Iterator[N
 def room_for_time(model: CompiledModel, milliseconds: float) -> int:
     """The evaluations at which a timed search stops even so, before it can take half the free memory."""
     evaluations = min(round(milliseconds * _EVALUATIONS_A_MILLISECOND * _all_cores()), _MOST_EVALUATIONS)
-    size, room = grove_bytes(model.game, evaluations, model.bytes_per_state), free_memory() // 2
-    return evaluations if size <= room else max(evaluations * room // size, 1)
+    size = partial(grove_bytes, model.game, guide_bytes_per_state=model.bytes_per_state)
+    return max(bisect_right(range(1, evaluations + 1), free_memory() // 2, key=size), 1)
 
 
 class Crew:
-    """A split search's memory and assistant threads, for one caller at a time."""
+    """A split search's memory and assistant threads, for one caller at a time. After an error it is of no use."""
 
     def __init__(self, model: CompiledModel, plan: Plan, evaluations: int, sharpness: float) -> None:
         self._model, self._evaluations, self._sharpness = model, evaluations, sharpness
@@ -54,27 +55,29 @@ class Crew:
         self.team = new_team(new_grove(model.game, evaluations))
         self._guide = model.new_guide(len(self.team.grove.pool.states), sharpness)
         self._assistants: list[tuple[ThreadPool, Guide]] = []
+        self._failures: list[Exception] = []
 
     def analyse(
         self, positions: np.ndarray, milliseconds: float | None, seed: int, analyses: np.ndarray
     ) -> None:
         workers, stop = _terms.get()
-        limits = self._evaluations, round(1e6 * milliseconds) if milliseconds else NO_LIMIT, seed
+        limits = self._evaluations, round(1e6 * (milliseconds or 0)), seed
+        search = partial(lead, self.team, self._guide, self._plan, positions, analyses)
         assistants = min(workers or _all_cores(), SHARDS) - 1
         if len(self._assistants) < assistants and len(positions):
             # Kernels are loaded first, so that no assistant spins meanwhile or comes late.
-            lead(self.team, self._guide, self._plan, positions, analyses, 0, (1, NO_LIMIT, seed), True)
+            search(0, (1, 0, seed), True)
             assist(self.team, self._guide, self._plan, np.ones(1, np.int64))
         with self._assisted(assistants):
             for index in range(len(positions)):
-                is_new = True
+                is_done = search(index, limits, True)
                 # Each return to Python lets Ctrl-C in.
-                while not lead(
-                    self.team, self._guide, self._plan, positions, analyses, index, limits, is_new
-                ):
-                    is_new = False
+                while not is_done:
+                    if self._failures:
+                        raise self._failures[0]
                     if stop and stop.is_set():
                         raise CancelledError
+                    is_done = search(index, limits, False)
 
     @contextmanager
     def _assisted(self, count: int) -> Iterator[None]:
@@ -84,10 +87,18 @@ class Crew:
         dismissed = np.zeros(1, np.int64)
         try:
             for thread, guide in self._assistants[:count]:
-                thread.submit(assist, self.team, guide, self._plan, dismissed)
+                thread.submit(self._assist, guide, dismissed)
             yield
         finally:
             dismissed[0] = 1
+
+    def _assist(self, guide: Guide, dismissed: np.ndarray) -> None:
+        """A user's game can fail in any thread, and the leader would wait for that shard for ever."""
+        try:
+            assist(self.team, guide, self._plan, dismissed)
+        except Exception as error:
+            self._failures.append(error)
+            self.team.signals[FAILED] = 1
 
 
 def _sharing_nodes(blank: Any, guide: Any) -> Any:

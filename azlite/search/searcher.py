@@ -116,10 +116,8 @@ class Searcher:
             assert isinstance(self.model, CompiledModel) and isinstance(self.steering, CompiledModel)
             evaluations = self.evaluations or room_for_time(self.model, self.milliseconds or 0)
             crew = Crew(self.steering, self.plan, evaluations, self._sharpness)
-        try:
-            crew.analyse(positions, self.milliseconds, self.settings.seed, analyses)
-        finally:
-            self._idle_crews.append(crew)
+        crew.analyse(positions, self.milliseconds, self.settings.seed, analyses)
+        self._idle_crews.append(crew)
 
     def workspace(self) -> tuple[Tree, Guide]:
         """The calling thread's own tree and guide, for a compiled model."""

@@ -33,7 +33,7 @@ NO_BRANCH = -1
 # The counters of `Grove.taken`.
 _STATES, _DECISIONS, _OUTCOMES, _PLACES = range(4)
 # A block has room for so many of the largest visits, so that little is left over at its end.
-_VISITS_PER_BLOCK = 16
+_VISITS_PER_BLOCK = 8
 _DECISION_BLOCK = 128
 # A hash table starts small, to stay in the cache, and grows when a state has too few places.
 _FIRST_PLACES, _PLACES_PER_STATE, _TABLE_GROWTH = 1024, 2, 4
@@ -77,14 +77,14 @@ def _pool_sizes(game: Game, evaluations: int) -> list[tuple[int, np.dtype]]:
     shards, new_states = SHARDS + 1, most_new_states(game)
 
     def in_blocks(used: int, by_one_visit: int) -> int:
-        blocks = (used + shards * by_one_visit) // ((_VISITS_PER_BLOCK - 1) * by_one_visit) + 2 * shards
+        blocks = (used + shards * by_one_visit) // ((_VISITS_PER_BLOCK - 1) * by_one_visit) + shards
         return blocks * _VISITS_PER_BLOCK * by_one_visit
 
     last_tables = _TABLE_GROWTH * _PLACES_PER_STATE * (evaluations + 2 * shards * new_states)
     places = last_tables * _TABLE_GROWTH // (_TABLE_GROWTH - 1) + shards * _FIRST_PLACES
     return [
         (in_blocks(evaluations, new_states), state_node_type(game)),
-        (evaluations + 2 * shards * _DECISION_BLOCK, decision_node_type(game)),
+        (evaluations + shards * _DECISION_BLOCK, decision_node_type(game)),
         (in_blocks(outcome_limit(evaluations + shards), MAX_OUTCOMES + new_states), np.dtype(np.int32)),
         (places, np.dtype(np.int64)),
     ]

@@ -24,8 +24,7 @@ from azlite.search.settings import SHARDS
 from azlite.search.shards import NO_BRANCH, TOP, Grove, clear, make_room, spent_by, tree_of
 from azlite.search.tree import GAME_OVER, ROOT, UNSEARCHED, Tree
 
-NO_LIMIT = 1 << 56
-_NEVER = (1 << 63) - 1
+_NO_LIMIT, _NEVER = 1 << 56, (1 << 63) - 1
 # An epoch adds a share to the visits so far, within these bounds.
 _EPOCH_SHARE, _FEWEST_VISITS, _MOST_VISITS = 1 / 8, 16, 8192
 # Times the usual constant. An action's value rises as it is searched, so one that falls behind tends to
@@ -33,7 +32,7 @@ _EPOCH_SHARE, _FEWEST_VISITS, _MOST_VISITS = 1 / 8, 16, 8192
 _ROOT_EXPLORATION, _BRANCH_EXPLORATION = 2.0, 0.5
 _PAUSE_NANOSECONDS = 20_000_000
 # The counters of `Team.signals`.
-_UNCLAIMED, _UNFINISHED = range(2)
+_UNCLAIMED, _UNFINISHED, FAILED = range(3)
 
 _COURSE = np.dtype(
     [(name, "<i8") for name in ("budget", "began", "deadline", "visits", "branches", "next_shard")]
@@ -73,7 +72,7 @@ def lead(
 ) -> bool:
     """Search a position for a while. Returns whether its analysis is done, and otherwise wants another call.
 
-    `limits` are the evaluations, the nanoseconds and the seed.
+    `limits` are the evaluations, the nanoseconds or 0 for any time, and the seed.
     """
     grove, pause = team.grove, nanoseconds() + _PAUSE_NANOSECONDS
     if is_new:
@@ -89,6 +88,8 @@ def lead(
         set_counter(team.signals, _UNFINISHED, count)
         set_counter(team.signals, _UNCLAIMED, count)
         while read_counter(team.signals, _UNFINISHED):
+            if read_counter(team.signals, FAILED):
+                return False
             _serve_a_shard(team, guide, plan)
         _take_in(team, plan, count)
     top = tree_of(grove, TOP)
@@ -111,13 +112,13 @@ def _begin(team: Team, guide: Guide, plan: Plan, position: Any, limits: tuple[in
     """Open the root, which is branch 0 and the top's only one."""
     grove, course, (evaluations, allowed, seed) = team.grove, team.course[0], limits
     course["began"] = nanoseconds()
-    course["budget"], course["deadline"] = evaluations, course["began"] + allowed
+    course["budget"], course["deadline"] = evaluations, course["began"] + allowed if allowed else _NEVER
     course["visits"], course["branches"], course["next_shard"] = 1, 1, 0
     clear(grove)
     make_room(grove, TOP)
     top, root = tree_of(grove, TOP), grove.branches[ROOT]
     state, event = load_position(plan.game, position)
-    begin_search(plan.game, top, state, event, NO_LIMIT, seed, 0.0)
+    begin_search(plan.game, top, state, event, _NO_LIMIT, seed, 0.0)
     progress = top.progress[0]
     root["state"], root["event"], root["key"] = ROOT, progress["root_event"], progress["key"]
     root["decision"], root["shard"] = UNSEARCHED, TOP
@@ -125,14 +126,14 @@ def _begin(team: Team, guide: Guide, plan: Plan, position: Any, limits: tuple[in
     for shard in range(SHARDS):
         # Each goes on as a search that has had its first visit.
         other = grove.pool.progress[shard, 0]
-        other["visits"], other["stakes"], other["budget"] = 1, progress["stakes"], NO_LIMIT
+        other["visits"], other["stakes"], other["budget"] = 1, progress["stakes"], _NO_LIMIT
     progress["stakes"] *= _ROOT_EXPLORATION / _BRANCH_EXPLORATION
 
 
 @inline
 def _visit_root(team: Team, guide: Guide, plan: Plan) -> None:
     team.grove.branches[ROOT]["visits"] = 1
-    _visit_branch(team.grove, guide, plan, ROOT, NO_LIMIT, _NEVER)
+    _visit_branch(team.grove, guide, plan, ROOT, _NO_LIMIT, _NEVER)
 
 
 @inline
@@ -149,7 +150,7 @@ def _next_epoch_size(team: Team) -> int:
     course = team.course[0]
     visits, budget = course["visits"], course["budget"]
     used = 1 - _evaluations_left(team) / budget
-    if course["deadline"] < course["began"] + NO_LIMIT:
+    if course["deadline"] != _NEVER:
         used = max(used, (nanoseconds() - course["began"]) / (course["deadline"] - course["began"]))
     if used >= 1:
         return 0
@@ -247,8 +248,8 @@ def _visit_branch(grove: Grove, guide: Guide, plan: Plan, index: int, limit: int
     """Make its visits one after another, which keeps it in the cache."""
     branch = grove.branches[index]
     shard, decision = grove.shards[branch["shard"]], branch["decision"]
-    for visit in range(branch["visits"]):
-        if spent_by(grove, branch["shard"]) > limit or (visit % 8 == 0 and deadline < nanoseconds()):
+    for _ in range(branch["visits"]):
+        if spent_by(grove, branch["shard"]) > limit or (deadline != _NEVER and deadline < nanoseconds()):
             break
         make_room(grove, branch["shard"])
         tree = tree_of(grove, branch["shard"])

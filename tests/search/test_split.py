@@ -103,7 +103,7 @@ def test_evaluations_that_are_set_end_a_timed_search():
 def test_a_timed_search_ends_before_the_memory_does(monkeypatch):
     monkeypatch.setattr(crew, "free_memory", lambda: 100_000_000)
     analysis = azlite.analyse(azlite.position(OPENING, 4, 5), milliseconds=MAX_MILLISECONDS)
-    assert 25_000_000 < grove_bytes(HARDCORE, analysis.evaluations, champion().bytes_per_state) < 51_000_000
+    assert 45_000_000 < grove_bytes(HARDCORE, analysis.evaluations, champion().bytes_per_state) < 51_000_000
 
 
 def test_a_long_search_can_be_stopped():
@@ -111,6 +111,16 @@ def test_a_long_search_can_be_stopped():
     stop.set()
     with searching_with(2, stop), pytest.raises(CancelledError):
         Searcher(champion(), SearchSettings(), 60_000).analyse(played_positions()[30:31])
+
+
+def test_an_assistants_error_ends_the_search(monkeypatch):
+    def fail_unless_dismissed(team, guide, plan, dismissed):
+        if not dismissed[0]:
+            raise AzliteError("The game is broken.")
+
+    monkeypatch.setattr(crew, "assist", fail_unless_dismissed)
+    with pytest.raises(AzliteError, match="is broken"):
+        azlite.analyse(azlite.position(OPENING, 4, 5), milliseconds=60_000, workers=2)
 
 
 def test_timed_commands_say_how_many_evaluations_they_made(tmp_path, monkeypatch):
