@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Event
+from time import perf_counter_ns
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def room_for_time(model: CompiledModel, milliseconds: float) -> int:
 
 
 class Crew:
-    """A split search's memory and assistant threads, for one caller at a time. After an error it is of no use."""
+    """A split search's memory and assistant threads, for one caller at a time. An error spoils it."""
 
     def __init__(self, model: CompiledModel, plan: Plan, evaluations: int, sharpness: float) -> None:
         self._model, self._evaluations, self._sharpness = model, evaluations, sharpness
@@ -56,20 +57,23 @@ class Crew:
         self._guide = model.new_guide(len(self.team.grove.pool.states), sharpness)
         self._assistants: list[tuple[ThreadPool, Guide]] = []
         self._failures: list[Exception] = []
+        self._has_searched = False
 
     def analyse(
-        self, positions: np.ndarray, milliseconds: float | None, seed: int, analyses: np.ndarray
+        self, positions: np.ndarray, seed: int, analyses: np.ndarray, milliseconds: float | None, asked: int
     ) -> None:
+        """The first position's time counts from `asked`, a reading of `time.perf_counter_ns`."""
         workers, stop = _terms.get()
-        limits = self._evaluations, round(1e6 * (milliseconds or 0)), seed
         search = partial(lead, self.team, self._guide, self._plan, positions, analyses)
-        assistants = min(workers or _all_cores(), SHARDS) - 1
-        if len(self._assistants) < assistants and len(positions):
-            # Kernels are loaded first, so that no assistant spins meanwhile or comes late.
+        if not self._has_searched and len(positions):
+            # Kernels are loaded off the clock, and before any assistant would spin or come late.
             search(0, (1, 0, seed), True)
             assist(self.team, self._guide, self._plan, np.ones(1, np.int64))
-        with self._assisted(assistants):
+            self._has_searched, asked = True, perf_counter_ns()
+        with self._assisted(min(workers or _all_cores(), SHARDS) - 1):
             for index in range(len(positions)):
+                allowed = max(asked + round(1e6 * milliseconds) - perf_counter_ns(), 1) if milliseconds else 0
+                limits = self._evaluations, allowed, seed
                 is_done = search(index, limits, True)
                 # Each return to Python lets Ctrl-C in.
                 while not is_done:
@@ -78,6 +82,7 @@ class Crew:
                     if stop and stop.is_set():
                         raise CancelledError
                     is_done = search(index, limits, False)
+                asked = perf_counter_ns()
 
     @contextmanager
     def _assisted(self, count: int) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """The search as Python sees it: positions in, analyses out."""
 
 import threading
+import time
 from typing import Any
 
 import numpy as np
@@ -95,20 +96,21 @@ class Searcher:
 
     def analyse(self, positions: np.ndarray) -> np.ndarray:
         """Search each of an array of the game's position records. Returns `analysis_type` records."""
+        asked = time.perf_counter_ns()
         analyses = np.zeros(len(positions), analysis_type(self.game))
         positions = self.game.checked_positions(positions)
         job = self.plan, positions, self.settings.evaluations, self.settings.seed, analyses
         if isinstance(self.model, BatchModel):
             analyse_together(self.forest(), self.model, *job)
         elif self.is_split:
-            self._analyse_split(positions, analyses)
+            self._analyse_split(positions, analyses, asked)
         else:
             tree, guide = self.workspace()
             analyse_all(tree, guide, *job)
         analyses["points"] = self.model.to_points(analyses["values"])
         return analyses
 
-    def _analyse_split(self, positions: np.ndarray, analyses: np.ndarray) -> None:
+    def _analyse_split(self, positions: np.ndarray, analyses: np.ndarray, asked: int) -> None:
         """A crew outlives the thread that called it, since fresh memory is slow the first time."""
         try:
             crew = self._idle_crews.pop()
@@ -116,7 +118,7 @@ class Searcher:
             assert isinstance(self.model, CompiledModel) and isinstance(self.steering, CompiledModel)
             evaluations = self.evaluations or room_for_time(self.model, self.milliseconds or 0)
             crew = Crew(self.steering, self.plan, evaluations, self._sharpness)
-        crew.analyse(positions, self.milliseconds, self.settings.seed, analyses)
+        crew.analyse(positions, self.settings.seed, analyses, self.milliseconds, asked)
         self._idle_crews.append(crew)
 
     def workspace(self) -> tuple[Tree, Guide]:

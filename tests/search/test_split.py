@@ -35,7 +35,7 @@ OPENING = "0" * 42 + "8" * 7
 def crew_search(plan, evaluations, positions):
     analyses = np.zeros(len(positions), analysis_type(HARDCORE))
     searching = Crew(champion(), plan, evaluations, 1.0)
-    searching.analyse(positions, None, 0, analyses)
+    searching.analyse(positions, 0, analyses, None, 0)
     return analyses, searching.team.grove
 
 
