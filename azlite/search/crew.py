@@ -25,6 +25,7 @@ _all_cores = cache(usable_cores)
 
 # More than any core makes in a millisecond, and no more than 32 bits can number the outcomes of.
 _EVALUATIONS_A_MILLISECOND, _MOST_EVALUATIONS = 50_000, 100_000_000
+_WARM_UP_EVALUATIONS = 5000
 
 
 @contextmanager
@@ -65,12 +66,16 @@ class Crew:
         """The first position's time counts from `asked`, a reading of `time.perf_counter_ns`."""
         workers, stop = _terms.get()
         search = partial(lead, self.team, self._guide, self._plan, positions, analyses)
-        if not self._has_searched and len(positions):
-            # Kernels are loaded off the clock, and before any assistant would spin or come late.
+        is_first, self._has_searched = not self._has_searched and len(positions) > 0, True
+        if is_first:
+            # Kernels are loaded before any assistant would spin or come late.
             search(0, (1, 0, seed), True)
             assist(self.team, self._guide, self._plan, np.ones(1, np.int64))
-            self._has_searched, asked = True, perf_counter_ns()
         with self._assisted(min(workers or _all_cores(), SHARDS) - 1):
+            if is_first and milliseconds:
+                # New threads and untouched memory could take up all of a short time.
+                search(0, (min(self._evaluations, _WARM_UP_EVALUATIONS), 0, seed), True)
+                asked = perf_counter_ns()
             for index in range(len(positions)):
                 allowed = max(asked + round(1e6 * milliseconds) - perf_counter_ns(), 1) if milliseconds else 0
                 limits = self._evaluations, allowed, seed
