@@ -12,6 +12,11 @@ from azlite.contract.mechanics import MAX_ACTIONS
 from azlite.runtime.limits import MAX_EVALUATIONS
 from azlite.runtime.settings import Settings
 
+MOST_UNSPLIT = 25_000
+"""A search of more evaluations than this is split, so that threads can share it."""
+SHARDS = 64
+"""How many trees it is split into. This decides its moves, so it cannot follow the number of cores."""
+
 # Revision 2 of the search had these fixed, so its results and protocols do not list them.
 _IMPLIED = {"visits_per_outcome": 0.4, "shared_surprise": 0.5}
 
@@ -50,4 +55,5 @@ class SearchSettings(SearchTuning):
     def identity(self) -> dict[str, Any]:
         """As JSON. Whatever is left out has the value that it has always had."""
         values = self.model_dump(mode="json")
-        return {name: value for name, value in values.items() if _IMPLIED.get(name) != value}
+        listed = {name: value for name, value in values.items() if _IMPLIED.get(name) != value}
+        return listed | ({"shards": SHARDS} if self.evaluations > MOST_UNSPLIT else {})
