@@ -69,6 +69,17 @@ def set_counter(_: Any, counters: Any, index: Any, value: Any) -> Typed:
 
 
 @intrinsic
+def count_on_from(_: Any, counters: Any, index: Any, expected: Any) -> Typed:
+    """Add one, unless another thread has moved the counter from `expected`. Returns whether it did."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        address, following = _address(context, builder, signature, values), builder.add(values[2], _WORD(1))
+        return builder.extract_value(builder.cmpxchg(address, values[2], following, _ORDER), 1)
+
+    return types.boolean(counters, types.intp, types.int64), emit
+
+
+@intrinsic
 def give_way(_: Any) -> Typed:
     """Let another thread have this core, if any wants it."""
     return types.int32(), lambda context, builder, *_: _call(builder, "azlite_give_way", _INT)

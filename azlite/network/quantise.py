@@ -121,7 +121,12 @@ def _integers(matrices: np.ndarray, inputs_at_once: int = 2) -> tuple[np.ndarray
 
 
 @inline
-def folded_row(embeddings: np.ndarray, its_factors: np.ndarray, start: int) -> Vector:
+def rounded(floats: Vector) -> Vector:
+    return convert(where(floats > 0, floats + 0.5, floats - 0.5), np.int32)
+
+
+@inline
+def _folded_row(embeddings: np.ndarray, its_factors: np.ndarray, start: int) -> Vector:
     """One block of a row, summed from its factors."""
     summed = zeros(BLOCK, np.float32)
     for factor in its_factors:
@@ -134,7 +139,7 @@ def _find_largest(embeddings: np.ndarray, factors_of: np.ndarray, largest: np.nd
     """The size of each unit's largest number in any row."""
     for its_factors in factors_of:
         for start in range(0, len(largest), BLOCK):
-            numbers = folded_row(embeddings, its_factors, start)
+            numbers = _folded_row(embeddings, its_factors, start)
             store(largest, start, maximum(load(largest, start, BLOCK), maximum(numbers, 0 - numbers)))
 
 
@@ -144,6 +149,5 @@ def _fill_table(
 ) -> None:
     for row in range(len(table)):
         for start in range(0, len(scales), BLOCK):
-            scaled = folded_row(embeddings, factors_of[row], start) * load(scales, start, BLOCK)
-            rounded = convert(where(scaled > 0, scaled + 0.5, scaled - 0.5), np.int32)
-            store(table[row], start, convert(rounded, table.dtype.type))
+            scaled = _folded_row(embeddings, factors_of[row], start) * load(scales, start, BLOCK)
+            store(table[row], start, convert(rounded(scaled), table.dtype.type))

@@ -83,6 +83,9 @@ class FitSettings(Settings):
     """AdamW's weight decay."""
     policy_weight: float = Field(default=0.0003, ge=0, le=100)
     """The weight of the policy loss, beside 1 for each value loss."""
+    stakes_power: float = Field(default=0.7, ge=0, le=2)
+    """For survival, a position's value losses are weighted by v(1 − v) to this power. 0 is plain
+    cross-entropy, which dwells on lost positions, and 1 is like a squared error."""
     value_target: Literal["search", "outcome"] = "search"
     """What the value learns from: the searches' values, or how the game really went on, as in AlphaZero."""
     discount: float | None = Field(default=None, ge=0.5, le=1)

@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from threading import Event, Lock
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from azlite.training.config import FitSettings
 from azlite.training.diagnosis import Readings
 from azlite.training.discount import meaning_at
 from azlite.training.loss import Losses
-from azlite.training.replay import Replay
+from azlite.training.replay import Batch
 
 BETAS = 0.9, 0.99
 """AdamW's."""
@@ -36,15 +35,14 @@ class Learner(ABC):
             self.model = architecture.new_learnable(meaning)
 
     @abstractmethod
-    def draw(self, replay: Replay, generator: np.random.Generator) -> Any:
-        """A batch, as `step` takes it."""
+    def step(self, batch: Batch, learning_share: float, pace: float = 1.0) -> None:
+        """Begin a step, at a share of the peak learning rates. `pace` is the same for the running means."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Call it after the last `step` and before using the model."""
 
     @abstractmethod
-    def step(self, batch: Any, learning_share: float, pace: float = 1.0) -> None:
-        """Take one step, at a share of the peak learning rates. `pace` is the same for the running means."""
-
-    @abstractmethod
-    def step_and_read(self, batch: Any, learning_share: float, pace: float = 1.0) -> Readings: ...
+    def step_and_read(self, batch: Batch, learning_share: float, pace: float = 1.0) -> Readings: ...
 
     @abstractmethod
     def last_losses(self) -> Losses: ...

@@ -49,13 +49,12 @@ class Replay:
         return make_batch(self.game, self.pick(size, generator))
 
     def pick(self, size: int, generator: np.random.Generator) -> np.ndarray:
-        return np.take_along_axis(self.rings, self.choose_places(size, generator), 1)
-
-    def choose_places(self, size: int, generator: np.random.Generator) -> np.ndarray:
-        """Where about `size` samples are: a row of the same number for each group's ring."""
+        """About `size` samples: a row of the same number from each group."""
         (groups, capacity), added = self.rings.shape, self.added[:, None]
         ages = generator.integers(windows(added, capacity), size=(groups, round(size / groups)))
-        return (added - 1 - ages) % capacity
+        return self.rings.reshape(-1).take(
+            capacity * np.arange(groups)[:, None] + (added - 1 - ages) % capacity
+        )
 
     def state(self) -> dict[str, np.ndarray]:
         filled = slice(self.added.max())

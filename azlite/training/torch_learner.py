@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 
 from azlite.training.architectures import Architecture
@@ -11,7 +10,7 @@ from azlite.training.config import FitSettings
 from azlite.training.diagnosis import Readings, read_losses, reading_dead_units
 from azlite.training.learner import BETAS, Learner, Moments
 from azlite.training.loss import Losses, compute_losses
-from azlite.training.replay import Batch, Replay
+from azlite.training.replay import Batch
 
 
 class TorchLearner(Learner):
@@ -26,13 +25,10 @@ class TorchLearner(Learner):
             groups, betas=BETAS, weight_decay=settings.weight_decay, fused=True
         )
 
-    def draw(self, replay: Replay, generator: np.random.Generator) -> Batch:
-        return self.architecture.draw(replay, self.settings.batch, generator)
-
     def step(self, batch: Batch, learning_share: float, pace: float = 1.0) -> None:
         """It does not wait for a GPU."""
         with _flushing_denormals(), self._slowing_running_means(pace):
-            losses = compute_losses(self.model, batch)
+            losses = compute_losses(self.model, batch, self.settings.stakes_power)
             self.optimiser.zero_grad()
             losses.total(self.settings.policy_weight).backward()
             for group in self.optimiser.param_groups:

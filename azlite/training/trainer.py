@@ -10,7 +10,6 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import wait
 from threading import Event
-from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +23,7 @@ from azlite.training.cpu.learner import KernelLearner
 from azlite.training.diagnosis import STEPS_BETWEEN_READINGS, Readings, ReplayAges, mean_readings
 from azlite.training.learner import Learner, under
 from azlite.training.outcomes import UnfinishedGames
-from azlite.training.replay import Replay
+from azlite.training.replay import Batch, Replay
 from azlite.training.schedule import Clock
 from azlite.training.sources import FileSource, Harvest, Order, SelfPlaySource, new_streams
 from azlite.training.tally import Tally, tally_step
@@ -53,7 +52,7 @@ class Trainer:
 
     def _new_learner(self, device: torch.device) -> Learner:
         if device.type == "cpu" and isinstance(self.architecture, BuiltIn):
-            return KernelLearner(self.architecture, self.config.fit, self.config.seed, self.replay)
+            return KernelLearner(self.architecture, self.config.fit, self.config.seed)
         return TorchLearner(self.architecture, self.config.fit, self.config.seed, device)
 
     @property
@@ -146,7 +145,8 @@ class Trainer:
         try:
             while self._can_step() and not stop.is_set():
                 generator = np.random.default_rng([self.config.seed, self.clock.steps])
-                self._step(self.learner.draw(self.replay, generator))
+                self._step(self.architecture.draw(self.replay, self.config.fit.batch, generator))
+            self.learner.finish()
         finally:
             fitted.set()
         tally = self._tally_last_step() if self.clock.steps > first_step else Tally()
@@ -162,7 +162,7 @@ class Trainer:
         self.learner.help_until(fitted)
         return time.perf_counter() - start
 
-    def _step(self, batch: Any) -> None:
+    def _step(self, batch: Batch) -> None:
         chosen_share = self.config.fit.restart_share
         # Running means move at any learning rate, so a run that hardly changes the weights holds them back too.
         pace = 1 if chosen_share else min(1, self.clock.restart_share / _SHARE_FOR_FULL_PACE)

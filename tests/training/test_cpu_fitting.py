@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import hardtanh
 
 from azlite.contract.registry import find_game
-from azlite.network.evaluator import HIDDEN_CAP
+from azlite.network.evaluator import EMBEDDING_UNIT, HIDDEN_CAP
 from azlite.network.shape import Shape
 from azlite.network.torch_network import MirroredLayer
 from azlite.search.searcher import Searcher
@@ -19,7 +19,7 @@ from azlite.selfplay.settings import SelfPlaySettings
 from azlite.training.architectures import BuiltIn
 from azlite.training.config import FitSettings
 from azlite.training.cpu.learner import KernelLearner
-from azlite.training.replay import Replay, make_batch
+from azlite.training.replay import Replay
 from azlite.training.sources import new_streams
 from azlite.training.targets import Targets, make_samples
 from azlite.training.torch_learner import TorchLearner
@@ -40,9 +40,9 @@ def replay_of(name):
     return replay
 
 
-def shaken(architecture, replay, spread):
+def shaken(architecture, spread):
     """Every parameter is in use, and with a large spread some units are at their caps."""
-    learner, generator = KernelLearner(architecture, SETTINGS, 0, replay), np.random.default_rng(0)
+    learner, generator = KernelLearner(architecture, SETTINGS, 0), np.random.default_rng(0)
     spreads = {"embeddings": spread, "first.shared": spread, "meaning": 0}
     learner.model.adopt(
         {
@@ -51,6 +51,11 @@ def shaken(architecture, replay, spread):
         }
     )
     return learner
+
+
+def round_embeddings(learner):
+    """To numbers that the kernels hold exactly."""
+    learner.model.embeddings.data.mul_(EMBEDDING_UNIT).round_().div_(EMBEDDING_UNIT)
 
 
 def by_running_mean(self, halves):
@@ -76,14 +81,12 @@ def test_a_step_is_the_one_that_torch_would_take(name, shape, spread, monkeypatc
     monkeypatch.setattr(MirroredLayer, "forward", by_running_mean)
     replay = replay_of(name)
     architecture = BuiltIn(replay.game, shape)
-    ours, torchs = shaken(architecture, replay, spread), TorchLearner(architecture, SETTINGS, 0, CPU)
+    ours, torchs = shaken(architecture, spread), TorchLearner(architecture, SETTINGS, 0, CPU)
     for step in range(3):
+        round_embeddings(ours)
         torchs.restore(ours.state())
-        places = ours.draw(replay, np.random.default_rng(step))
-        readings = ours.step_and_read(places, 0.5)
-        expected = torchs.step_and_read(
-            make_batch(replay.game, np.take_along_axis(replay.rings, places, 1)), 0.5
-        )
+        batch = replay.draw(SETTINGS.batch, np.random.default_rng(step))
+        readings, expected = ours.step_and_read(batch, 0.5), torchs.step_and_read(batch, 0.5)
         for tag, reading in expected.items():
             assert readings[tag].item() == pytest.approx(reading.item(), rel=0.002, abs=1e-6), tag
         state = ours.state()
@@ -94,9 +97,11 @@ def test_a_step_is_the_one_that_torch_would_take(name, shape, spread, monkeypatc
 
 def test_a_step_leaves_each_hidden_unit_s_mean_to_its_bias():
     replay = replay_of("drop7")
-    learner = shaken(BuiltIn(replay.game, Shape(128)), replay, 0.05)
+    learner = shaken(BuiltIn(replay.game, Shape(128)), 0.05)
+    round_embeddings(learner)
     before = learner.model.export()
-    learner.step(learner.draw(replay, np.random.default_rng(0)), 1, pace=0)
+    learner.step(replay.draw(SETTINGS.batch, np.random.default_rng(0)), 1, pace=0)
+    learner.finish()
     after = learner.model.export()
     codes = torch.from_numpy(learner.job.batch.inputs).flatten(0, 1)
     inputs, _ = learner.model.sparse(
@@ -117,12 +122,13 @@ def test_a_step_leaves_each_hidden_unit_s_mean_to_its_bias():
 def test_helpers_change_no_bit(helpers):
     def fitted(helpers):
         replay, finished = replay_of("drop7"), Event()
-        learner = KernelLearner(BuiltIn(replay.game, Shape(128)), SETTINGS, 0, replay)
+        learner = KernelLearner(BuiltIn(replay.game, Shape(128)), SETTINGS, 0)
         threads = [Thread(target=learner.help_until, args=[finished]) for _ in range(helpers)]
         for thread in threads:
             thread.start()
         for step in range(30):
-            learner.step(learner.draw(replay, np.random.default_rng(step)), 1)
+            learner.step(replay.draw(SETTINGS.batch, np.random.default_rng(step)), 1)
+        learner.finish()
         finished.set()
         for thread in threads:
             thread.join()

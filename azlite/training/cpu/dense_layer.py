@@ -82,39 +82,48 @@ def tie(layer: DenseLayer) -> None:
 
 
 @inline
-def forward(layer: DenseLayer, which: int, inputs: np.ndarray, count: int, outputs: np.ndarray) -> None:
-    matrix, is_hidden = layer.matrices[which], layer.running_means.size > 0
+def _is_hidden(layer: DenseLayer) -> bool:
+    return layer.running_means.size > 0
+
+
+@inline
+def _matrix_of(layer: DenseLayer, shard: int) -> int:
+    return shard * len(layer.matrices) // len(layer.by_shard)
+
+
+@inline
+def forward(layer: DenseLayer, shard: int, inputs: np.ndarray, outputs: np.ndarray, count: int) -> None:
+    matrix = layer.matrices[_matrix_of(layer, shard)]
     multiply(inputs, matrix[:-1], count, outputs)
     for index in range(count):
         for start in range(0, matrix.shape[1], LANES):
             summed = load(outputs[index], start, LANES) + load(matrix[-1], start, LANES)
-            store(outputs[index], start, minimum(maximum(summed, 0), HIDDEN_CAP) if is_hidden else summed)
+            store(
+                outputs[index],
+                start,
+                minimum(maximum(summed, 0), HIDDEN_CAP) if _is_hidden(layer) else summed,
+            )
 
 
 @inline
 def backward(
     layer: DenseLayer,
-    which: int,
     shard: int,
     inputs: np.ndarray,
-    gradients: np.ndarray,
-    count: int,
+    outputs: np.ndarray,
+    later: np.ndarray,
     earlier: np.ndarray,
+    count: int,
 ) -> None:
-    """From the `gradients` of its outputs, the shard's gradient and those of the inputs, in `earlier`."""
-    own = layer.by_shard[shard]
-    multiply(inputs.T, gradients[:count], len(own) - 1, own)
-    _add_up_rows(gradients[:count], own[-1])
-    _add_up_rows(inputs[:count], layer.input_sums[shard])
-    multiply(gradients, layer.transposed[which], count, earlier)
-
-
-@inline
-def through_activation(outputs: np.ndarray, gradients: np.ndarray) -> None:
-    for start in range(0, outputs.size, LANES):
+    """From the gradients of its outputs, `later`, the shard's gradient and those of the inputs, `earlier`."""
+    for start in range(0, outputs[:count].size if _is_hidden(layer) else 0, LANES):
         output = load(outputs, start, LANES)
-        gradient = where(output == HIDDEN_CAP, 0, load(gradients, start, LANES))
-        store(gradients, start, where(output > 0, gradient, 0))
+        store(later, start, where(output > 0, where(output == HIDDEN_CAP, 0, load(later, start, LANES)), 0))
+    own = layer.by_shard[shard]
+    multiply(inputs.T, later[:count], len(own) - 1, own)
+    _add_up_rows(later[:count], own[-1])
+    _add_up_rows(inputs[:count], layer.input_sums[shard])
+    multiply(later, layer.transposed[_matrix_of(layer, shard)], count, earlier)
 
 
 @inline
@@ -154,7 +163,7 @@ def adjust_layer(layer: DenseLayer, positions: int, momentum: float) -> None:
     layer.gradient[-1] = 0
     for start in range(0, len(layer.gradient) - LANES, LANES):
         adjust(layer.weights, start, load(layer.gradient, start, LANES))
-    if half:
+    if _is_hidden(layer):
         tie(layer)
     for which in range(matrices):
         for unit in range(half):

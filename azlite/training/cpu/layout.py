@@ -8,13 +8,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from azlite.compiler.vectors import aligned_zeros, lanes_for
+from azlite.compiler.vectors import CACHE_LINE, HUGE_PAGE, aligned_zeros
 from azlite.contract.features import SLOTS
-from azlite.contract.game import Game
 from azlite.network.torch_network import MirroredLayer, TorchNetwork
 from azlite.training.cpu.adam import LANES, RATES, Adjustable
 from azlite.training.cpu.dense_layer import TILE_COLUMNS, DenseLayer
-from azlite.training.cpu.input_layer import InputLayer
+from azlite.training.cpu.input_layer import InputLayer, StripScratch
 from azlite.training.cpu.step import SETTINGS, FitStep, Scratch
 from azlite.training.replay import count_groups, new_batch
 
@@ -25,16 +24,18 @@ MomentsOf = dict[nn.Parameter, tuple[np.ndarray, np.ndarray]]
 
 
 def _floats(*shape: int) -> np.ndarray:
-    return aligned_zeros(shape, np.float32)
+    return aligned_zeros(shape, np.float32, HUGE_PAGE if math.prod(shape) > HUGE_PAGE // 8 else CACHE_LINE)
 
 
-def _answer_type(game: Game) -> np.dtype:
-    fields = [("values", "<f4", lanes_for(1 + game.heads)), ("policy", "<f4", game.action_lanes)]
-    spare = -np.dtype(fields).itemsize // 4 % TILE_COLUMNS
-    return np.dtype([*fields, ("padding", "<f4", spare)], align=True)
+def _pairs_of_halves(*shape: int) -> np.ndarray:
+    return _floats(*shape, LANES).view(np.int32)
 
 
-def new_step(model: TorchNetwork, rings: np.ndarray, batch: int, moments: MomentsOf) -> FitStep:
+def _indices(count: int, limit: int) -> np.ndarray:
+    return np.zeros(count, np.uint16 if limit <= 2**16 else np.uint32)
+
+
+def new_step(model: TorchNetwork, batch: int, moments: MomentsOf) -> FitStep:
     """It adds each parameter to `moments`."""
     game, groups = model.game, count_groups(model.game)
     count = round(batch / groups)
@@ -45,34 +46,27 @@ def new_step(model: TorchNetwork, rings: np.ndarray, batch: int, moments: Moment
         _output_layer(model, groups * parts, moments),
     )
     return FitStep(
-        game.mechanics,
-        game.heads,
-        np.zeros(1, SETTINGS),
-        rings,
-        np.zeros((groups, count), np.int64),
-        np.zeros((groups, count), rings.dtype),
-        new_batch(game, count, np.zeros),
-        np.zeros((groups, count), _answer_type(game)),
-        np.arange(parts + 1) * count // parts,
-        _input_layer(model, groups * count, moments),
-        layers,
+        heads=game.heads,
+        settings=np.zeros(1, SETTINGS),
+        # With one type of code, all games share one compiled step.
+        batch=new_batch(game, count, np.zeros)._replace(inputs=np.zeros((groups, count, SLOTS), np.int16)),
+        logits=_floats(groups, count, layers[-1].matrices.shape[2]),
+        shard_starts=np.arange(parts + 1) * count // parts,
+        input_layer=_input_layer(model, groups * count, moments),
+        layers=layers,
     )
 
 
 def new_scratch(step: FitStep) -> Scratch:
-    width, body = step.layers[0].transposed.shape[:0:-1]
-    outputs = _floats(MOST_IN_A_SHARD, step.logits.itemsize // 4)
-    return Scratch(
-        _floats(len(step.input_layer.factors_of), LANES),
-        _floats(int(step.input_layer.factors_of.max()) + 1, LANES),
-        # Rows that were a power of two apart would compete for the same few places in the cache.
-        _floats(MOST_IN_A_SHARD, width + LANES),
-        _floats(2, MOST_IN_A_SHARD, body),
-        outputs,
-        outputs.view(step.logits.dtype).ravel(),
-        _floats(2, MOST_IN_A_SHARD, body),
-        _floats(MOST_IN_A_SHARD, width + LANES),
+    inputs = step.input_layer
+    strip = StripScratch(
+        _floats(int(inputs.factors_of.max()) + 1, LANES),
+        _pairs_of_halves(len(inputs.factors_of)),
+        _pairs_of_halves(len(inputs.rows)),
     )
+    # Long rows that were a power of two apart would compete for the same few places in the cache.
+    sizes = [2 * len(inputs.shifts) + LANES, *(layer.matrices.shape[2] for layer in step.layers)]
+    return Scratch(strip, *(tuple(_floats(MOST_IN_A_SHARD, size) for size in sizes) for _ in range(2)))
 
 
 def _gather(parameters: Sequence[nn.Parameter], moments: MomentsOf) -> tuple[Adjustable, list[np.ndarray]]:
@@ -91,20 +85,24 @@ def _gather(parameters: Sequence[nn.Parameter], moments: MomentsOf) -> tuple[Adj
 
 def _input_layer(model: TorchNetwork, positions: int, moments: MomentsOf) -> InputLayer:
     features, half = model.game.features, len(model.embeddings_bias)
-    rows_of = np.zeros((features.numbers, 2), np.uint16 if len(features.factors_of) < 2**16 else np.uint32)
-    rows_of[features.features] = features.rows
+    count = len(features.features)
+    feature_of = np.zeros(features.numbers, np.uint32)
+    feature_of[features.features] = np.arange(count)
     return InputLayer(
-        features.firsts,
-        features.factors_of.astype(np.uint32),
-        rows_of,
-        _gather([model.embeddings], moments)[0],
-        _gather([model.embeddings_bias], moments)[0],
-        model.embeddings_mean.numpy(),
-        np.zeros((positions * SLOTS, 2), rows_of.dtype),
-        np.zeros((positions, 2), np.uint32),
-        _floats(half // LANES, positions, 2, LANES),
-        _floats(half),
-        _floats(half // LANES),
+        firsts=features.firsts,
+        rows=features.rows.astype(np.uint32),
+        factors_of=features.factors_of.astype(np.uint32),
+        feature_of=feature_of,
+        embeddings=_gather([model.embeddings], moments)[0],
+        bias=_gather([model.embeddings_bias], moments)[0],
+        running_mean=model.embeddings_mean.numpy(),
+        features=_indices(positions * SLOTS, count),
+        spans=np.zeros((positions, 2), np.uint32),
+        positions=_indices(positions * SLOTS, positions),
+        starts=np.zeros(count + 2, np.uint32),
+        sums=_pairs_of_halves(half // LANES, positions),
+        shifts=_floats(half),
+        squared_gradients=_floats(half // LANES),
     )
 
 
@@ -122,14 +120,16 @@ def _mirrored_layer(layer: MirroredLayer, shards: int, moments: MomentsOf) -> De
 
 def _output_layer(model: TorchNetwork, shards: int, moments: MomentsOf) -> DenseLayer:
     """Each group's matrix gives all the values, and the policy of its own head."""
-    game, answer = model.game, _answer_type(model.game)
+    game = model.game
     weights, places = _gather([*model.values.parameters(), *model.policy.parameters()], moments)
     values, values_bias = _pairs(*places[:2]), _pairs(places[2], -1)
     policy, mirror = _pairs(*places[3:5]).swapaxes(1, 2), game.features.mirror_actions
-    first_action = answer["values"].shape[0]
-    for_values, for_policy = slice(1 + game.heads), slice(first_action, first_action + game.actions)
+    outputs = 1 + game.heads + game.actions
+    for_values, for_policy = slice(1 + game.heads), slice(1 + game.heads, outputs)
 
-    sources = np.full((game.stages, game.heads, 2 * values.shape[1] + 1, answer.itemsize // 4, 2), -1)
+    sources = np.full(
+        (game.stages, game.heads, 2 * values.shape[1] + 1, outputs + -outputs % TILE_COLUMNS, 2), -1
+    )
     sources[:, :, :-1, for_values] = np.concatenate([values, values], 1)[:, None]
     sources[:, :, -1, for_values] = values_bias[:, None]
     sources[:, :, :-1, for_policy] = np.concatenate([policy, policy[:, :, :, mirror]], 2)

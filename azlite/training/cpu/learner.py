@@ -12,46 +12,49 @@ from azlite.network.torch_network import MEAN_MOMENTUM, Prediction, TorchNetwork
 from azlite.training.architectures import BuiltIn
 from azlite.training.config import FitSettings
 from azlite.training.cpu.adam import set_rates
-from azlite.training.cpu.crew import Crew
 from azlite.training.cpu.layout import MomentsOf, new_scratch, new_step
+from azlite.training.cpu.sharing import SharedJob
 from azlite.training.diagnosis import Readings, read_losses
 from azlite.training.learner import Learner, Moments
 from azlite.training.loss import Losses, losses_of
-from azlite.training.replay import Replay, by_stage_and_head
+from azlite.training.replay import Batch, by_stage_and_head
 
 PULL = float(os.environ.get("PULL", 0.02))
 
 
 class KernelLearner(Learner):
-    def __init__(self, architecture: BuiltIn, settings: FitSettings, seed: int, replay: Replay) -> None:
+    def __init__(self, architecture: BuiltIn, settings: FitSettings, seed: int) -> None:
         super().__init__(architecture, settings, seed)
         self._moments_of: MomentsOf = {}
         self._steps = 0
-        self.job = new_step(cast(TorchNetwork, self.model), replay.rings, settings.batch, self._moments_of)
-        self._crew = Crew(self.job, self.job.tasks_by_phase, partial(new_scratch, self.job))
+        self.job = new_step(cast(TorchNetwork, self.model), settings.batch, self._moments_of)
+        self._shared = SharedJob(self.job, self.job.tasks_by_phase, partial(new_scratch, self.job))
 
-    def draw(self, replay: Replay, generator: np.random.Generator) -> np.ndarray:
-        """Only the samples' places. The workers fetch them."""
-        return replay.choose_places(self.settings.batch, generator)
-
-    def step(self, batch: np.ndarray, learning_share: float, pace: float = 1.0) -> None:
+    def step(self, batch: Batch, learning_share: float, pace: float = 1.0) -> None:
+        """Helpers begin on it at once, while the caller draws the next batch."""
+        self.finish()
         job, settings, meaning = self.job, self.settings, self.model.meaning_of_values
         self._steps += 1
-        job.places[:] = batch
+        for own, given in zip(job.batch, batch, strict=True):
+            own[:] = given.reshape(own.shape)
         policy_weight = settings.policy_weight * self.model.game.has_policy
-        momenta = MEAN_MOMENTUM * pace, PULL * learning_share
-        job.settings[0] = meaning.is_survival, meaning.usual, policy_weight, *momenta
+        momenta = MEAN_MOMENTUM * pace, PULL * learning_share * pace
+        job.settings[0] = meaning.is_survival, meaning.usual, settings.stakes_power, policy_weight, *momenta
         for adjustable in job.input_layer.bias, *(layer.weights for layer in job.layers):
             set_rates(adjustable, self._steps, learning_share * settings.learning_rate, settings.weight_decay)
         rate = learning_share * settings.embedding_learning_rate
         set_rates(job.input_layer.embeddings, self._steps, rate, settings.weight_decay)
-        self._crew.run()
+        self._shared.begin()
+
+    def finish(self) -> None:
+        self._shared.finish()
 
     def help_until(self, finished: Event) -> None:
-        self._crew.help_until(finished)
+        self._shared.help_until(finished)
 
-    def step_and_read(self, batch: np.ndarray, learning_share: float, pace: float = 1.0) -> Readings:
+    def step_and_read(self, batch: Batch, learning_share: float, pace: float = 1.0) -> Readings:
         self.step(batch, learning_share, pace)
+        self.finish()
         job, stages = self.job, self.model.game.stages
         squares = job.input_layer.squared_gradients.sum() + sum(
             np.square(each.gradient).sum() for each in job.layers
@@ -68,14 +71,13 @@ class KernelLearner(Learner):
 
     def last_losses(self) -> Losses:
         game, meaning = self.model.game, self.model.meaning_of_values
-        logits = self.job.logits.reshape(game.stages, game.heads, -1)
-        values = logits["values"][..., : 1 + game.heads] + (meaning.usual if meaning.is_survival else 0)
-        outputs = (
-            np.ascontiguousarray(each.swapaxes(2, 3))
-            for each in (values, logits["policy"][..., : game.actions])
+        logits = self.job.logits.reshape(game.stages, game.heads, *self.job.logits.shape[1:]).swapaxes(2, 3)
+        values, policy, _ = np.split(logits, np.cumsum([1 + game.heads, game.actions]), axis=2)
+        values = values + (meaning.usual if meaning.is_survival else 0)
+        prediction = Prediction(*(torch.from_numpy(each.copy()) for each in (values, policy)))
+        return losses_of(
+            self.model, prediction, by_stage_and_head(game, self.job.batch), self.settings.stakes_power
         )
-        batch = by_stage_and_head(game, self.job.batch)
-        return losses_of(self.model, Prediction(*map(torch.from_numpy, outputs)), batch)
 
     def _in_torch_order(self) -> list[tuple[np.ndarray, np.ndarray]]:
         groups = self.architecture.parameter_groups(self.model, self.settings)

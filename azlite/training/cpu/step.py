@@ -1,41 +1,37 @@
-"""One step of the optimiser, as a job for a `Crew`.
+"""One step of the optimiser, as a `SharedJob`. It is compiled once for all games.
 
 The input layer is shared out by strips of units, and the rest by shards of positions. A shard's positions
 are all of one group, so they use the same matrices.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from azlite.compiler.kernels import inline, methods
-from azlite.compiler.vectors import exp, fill, load_all, size_of, softmax, store_all
-from azlite.contract.mechanics import Mechanics
-from azlite.training.cpu.dense_layer import (
-    DenseLayer,
-    adjust_layer,
-    backward,
-    forward,
-    through_activation,
-    tie,
-)
+from azlite.compiler.vectors import exp, load, store
+from azlite.training.cpu.adam import LANES
+from azlite.training.cpu.dense_layer import DenseLayer, adjust_layer, backward, forward, tie
 from azlite.training.cpu.input_layer import (
     InputLayer,
+    StripScratch,
     activate,
     adjust_embeddings,
     list_features,
+    list_positions,
     sum_embeddings,
     take_gradients,
 )
-from azlite.training.replay import Batch, fill_position
+from azlite.training.loss import LEAST_STAKES
+from azlite.training.replay import Batch
 
-DRAW, EMBED, ANSWER, ADJUST = range(4)
-"""The phases."""
+_LOOK_UP, _EMBED, _ANSWER, _ADJUST = range(4)
 
 SETTINGS = np.dtype(
     [
         ("is_survival", "?"),
         ("usual", "<f4"),
+        ("stakes_power", "<f4"),
         ("policy_weight", "<f4"),
         ("input_momentum", "<f4"),
         ("dense_momentum", "<f4"),
@@ -45,60 +41,52 @@ SETTINGS = np.dtype(
 
 
 class Scratch(NamedTuple):
-    """One thread's working room. Beyond the first two, each array has a row for each position of a shard."""
+    """One thread's working room."""
 
-    table: np.ndarray
-    by_factor: np.ndarray
-    inputs: np.ndarray
-    hidden: np.ndarray
-    """This and `hidden_gradients` begin with an axis for the two layers."""
-    outputs: np.ndarray
-    answers: np.ndarray
-    """`outputs`, as records of values and policy."""
-    hidden_gradients: np.ndarray
-    input_gradients: np.ndarray
+    strip: StripScratch
+    activations: tuple[np.ndarray, ...]
+    """What goes into each dense layer and comes out of the last, with a row for each position of a shard."""
+    gradients: tuple[np.ndarray, ...]
 
 
 @methods
 class FitStep(NamedTuple):
-    game: Mechanics
     heads: int
     settings: np.ndarray
-    rings: np.ndarray
-    places: np.ndarray
-    """Where in each group's ring the batch's samples are."""
-    samples: np.ndarray
     batch: Batch
+    """Its first axis is the group."""
     logits: np.ndarray
-    """Group, position, output. Only the curves need them."""
+    """Group, position, output: the values and then the policy. Only the curves need them."""
     shard_starts: np.ndarray
     """Within a group."""
     input_layer: InputLayer
-    layers: tuple[DenseLayer, DenseLayer, DenseLayer]
+    layers: tuple[DenseLayer, ...]
 
     @property
     def tasks_by_phase(self) -> list[int]:
-        shards, strips_and_layers = (
-            len(self.layers[0].by_shard),
-            len(self.input_layer.sums) + len(self.layers),
-        )
-        return [shards, strips_and_layers, shards, strips_and_layers]
+        shards, strips = len(self.layers[0].by_shard), len(self.input_layer.sums)
+        return [shards, strips + len(self.layers) + 1, shards, strips + len(self.layers)]
 
     def run_task(self, phase: int, index: int, scratch: Scratch) -> None:
-        """Where a phase has a task for each dense layer, those come after the strips'."""
-        settings, layer = self.settings[0], index - len(self.input_layer.sums)
-        if phase == DRAW:
-            _draw(self, index)
-        elif phase == ANSWER:
+        """The strips' tasks come before the dense layers' shorter ones, so that threads finish together."""
+        settings, strips = self.settings[0], len(self.input_layer.sums)
+        if phase == _LOOK_UP:
+            group, start, stop = _locate(self, index)
+            first_position = group * self.logits.shape[1] + start
+            list_features(self.input_layer, self.batch.inputs[group][start:stop], first_position)
+        elif phase == _EMBED:
+            if index == 0:
+                list_positions(self.input_layer)
+            elif index <= strips:
+                sum_embeddings(self.input_layer, index - 1, scratch.strip, settings["input_momentum"])
+            else:
+                tie(self.layers[index - strips - 1])
+        elif phase == _ANSWER:
             _answer(self, index, scratch)
-        elif phase == EMBED and layer < 0:
-            sum_embeddings(self.input_layer, index, scratch.table, settings["input_momentum"])
-        elif phase == EMBED:
-            tie(self.layers[layer])
-        elif layer < 0:
-            adjust_embeddings(self.input_layer, index, scratch.table, scratch.by_factor)
+        elif index < strips:
+            adjust_embeddings(self.input_layer, index, scratch.strip)
         else:
-            adjust_layer(self.layers[layer], self.places.size, settings["dense_momentum"])
+            adjust_layer(self.layers[index - strips], self.batch.value.size, settings["dense_momentum"])
 
 
 @inline
@@ -109,60 +97,56 @@ def _locate(step: FitStep, shard: int) -> tuple[int, int, int]:
 
 
 @inline
-def _draw(step: FitStep, shard: int) -> None:
-    group, start, stop = _locate(step, shard)
-    # A loop that only copies can wait for many samples' memory at once.
-    for index in range(start, stop):
-        step.samples[group, index] = step.rings[group, step.places[group, index]]
-    for index in range(start, stop):
-        fill_position(step.game, step.batch, group, index, step.samples[group, index])
-    list_features(
-        step.input_layer, step.batch.inputs[group][start:stop], group * step.places.shape[1] + start
-    )
-
-
-@inline
 def _answer(step: FitStep, shard: int, scratch: Scratch) -> None:
     """From the input layer's sums to the loss, and back to their gradients."""
     group, start, stop = _locate(step, shard)
-    first_position, count, stage = group * step.places.shape[1] + start, stop - start, group // step.heads
-    hidden, gradients = scratch.hidden, scratch.hidden_gradients
-    activate(step.input_layer, first_position, scratch.inputs[:count])
-    forward(step.layers[0], stage, scratch.inputs, count, hidden[0])
-    forward(step.layers[1], stage, hidden[0], count, hidden[1])
-    forward(step.layers[2], group, hidden[1], count, scratch.outputs)
+    first_position, count = group * step.logits.shape[1] + start, stop - start
+    activations, gradients = scratch.activations, scratch.gradients
+    activate(step.input_layer, first_position, activations[0][:count])
+    for depth in range(len(step.layers)):
+        forward(step.layers[depth], shard, activations[depth], activations[depth + 1], count)
+    logits, slopes = activations[-1][:count], gradients[-1]
+    for place in range(0, logits.size, LANES):
+        store(step.logits[group, start], place, load(logits, place, LANES))
+        store(slopes, place, exp(load(logits, place, LANES)))
     for index in range(count):
-        step.logits[group, start + index] = scratch.answers[index]
-        _to_slopes(step, group, start + index, scratch.answers[index])
-    backward(step.layers[2], group, shard, hidden[1], scratch.outputs, count, gradients[1])
-    through_activation(hidden[1][:count], gradients[1])
-    backward(step.layers[1], stage, shard, hidden[0], gradients[1], count, gradients[0])
-    through_activation(hidden[0][:count], gradients[0])
-    backward(step.layers[0], stage, shard, scratch.inputs, gradients[0], count, scratch.input_gradients)
-    take_gradients(step.input_layer, first_position, scratch.input_gradients[:count])
+        _value_slopes(step, group, start + index, slopes[index][: 1 + step.heads])
+        _policy_slopes(step, group, start + index, slopes[index][1 + step.heads :])
+    for depth in range(len(step.layers) - 1, -1, -1):
+        outputs, later = activations[depth + 1], gradients[depth + 1]
+        backward(step.layers[depth], shard, activations[depth], outputs, later, gradients[depth], count)
+    take_gradients(step.input_layer, first_position, gradients[0][:count])
 
 
 @inline
-def _to_slopes(step: FitStep, group: int, index: int, answer: Any) -> None:
-    """Replace each logit with the slope of `compute_losses` there: what it stands for, less its target."""
-    settings, batch, values, policy = step.settings[0], step.batch, answer["values"], answer["policy"]
-    share, own = np.float32(1 / step.places.size), 1 + group % step.heads
+def _value_slopes(step: FitStep, group: int, index: int, outputs: np.ndarray) -> None:
+    """From e to the power of each logit, the slope of `compute_losses` there: the value less its target."""
+    settings, one, half = step.settings[0], np.float32(1), np.float32(0.5)
+    usual_odds, usual = np.exp(settings["usual"]), settings["usual"]
+    for which, power in enumerate(outputs):
+        odds = power * usual_odds
+        outputs[which] = (
+            odds / (one + odds) if settings["is_survival"] else usual + half * (power - one / power)
+        )
+    weight = one / np.float32(step.batch.value.size)
     if settings["is_survival"]:
-        store_all(values, 1 / (1 + exp(0 - settings["usual"] - load_all(values))))
-    else:
-        grown = exp(load_all(values))
-        store_all(values, settings["usual"] + 0.5 * (grown - 1 / grown))
-    mean_of_heads = np.float32(0)
-    for head in range(step.heads):
-        mean_of_heads += values[1 + head] / np.float32(step.heads)
-    error = values[own] - batch.value[group, index]
-    error_without_luck = values[0] - mean_of_heads + error
-    fill(values, 0)
-    values[0], values[own] = share * error_without_luck, share * error
+        stakes = outputs[0] * (one - outputs[0]) * (one + usual_odds) ** 2 / usual_odds
+        weight *= max(stakes, np.float32(LEAST_STAKES)) ** settings["stakes_power"]
+    own = 1 + group % step.heads
+    error = outputs[own] - step.batch.value[group, index]
+    error_without_luck = error + outputs[0] - outputs[1:].sum() / np.float32(step.heads)
+    outputs[:] = 0
+    outputs[0], outputs[own] = weight * error_without_luck, weight * error
 
-    legal, weight = 0, share * settings["policy_weight"]
-    for action in range(batch.legal.shape[1]):
-        legal |= np.int64(batch.legal[group, action, index]) << action
-    store_all(policy, weight * softmax(load_all(policy), legal))
-    for action in range(min(batch.policy.shape[1], size_of(policy))):
-        policy[action] -= weight * batch.policy[group, action, index]
+
+@inline
+def _policy_slopes(step: FitStep, group: int, index: int, outputs: np.ndarray) -> None:
+    """The same for the policy: each action's probability less its target."""
+    batch, total = step.batch, np.float32(0)
+    weight, actions = step.settings[0]["policy_weight"] / np.float32(batch.value.size), batch.legal.shape[1]
+    for action in range(actions):
+        outputs[action] *= batch.legal[group, action, index]
+        total += outputs[action]
+    for action in range(actions):
+        outputs[action] = weight * (outputs[action] / total - batch.policy[group, action, index])
+    outputs[actions:] = 0

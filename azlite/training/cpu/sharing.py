@@ -4,24 +4,22 @@ A *job* is a fixed list of tasks in *phases*, and a phase begins once the one be
 depends on which thread runs it, so neither does the result. Threads may join at any time.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from threading import Event, local
 from typing import Any
 
 import numpy as np
 
-from azlite.compiler.atomics import add_to_counter, count_on_from, read_counter
 from azlite.compiler.kernels import kernel
+from azlite.compiler.machine import add_to_counter, count_on_from, give_way, nanoseconds, read_counter
 
 # Tasks so far, over all runs of the job. Each counter has a cache line to itself.
 _OFFERED, _TAKEN, _DONE = 0, 8, 16
-# A thread that finds nothing to do asks for about a millisecond, and then lets others have its core.
-_PATIENCE = 1_000_000
-_NAP_SECONDS = 0.0001
+# How long a helper waits for the next run before it looks whether there will be one.
+_PATIENCE_NANOSECONDS = 200_000
 
 
-class Crew:
+class SharedJob:
     """`job.run_task(phase, index, scratch)` is a compiled method. Each thread has a scratch of its own."""
 
     def __init__(self, job: Any, tasks_by_phase: Sequence[int], new_scratch: Callable[[], Any]) -> None:
@@ -29,21 +27,22 @@ class Crew:
         self._starts = np.cumsum([0, *tasks_by_phase])
         self._counters = np.zeros(_DONE + 1, np.int64)
 
-    def run(self) -> None:
-        """Run the job once, with whoever is helping."""
+    def begin(self) -> None:
+        """Have the helpers start on one run of the job. The one before must be finished."""
         _offer(self._counters, self._starts[-1])
-        while not self._take_tasks(leaves_when_done=True):
-            time.sleep(_NAP_SECONDS)
+
+    def finish(self) -> None:
+        """Join in, until the run is done."""
+        _take_tasks(self._job, self._scratch(), self._starts, self._counters, 0)
 
     def help_until(self, finished: Event) -> None:
         while not finished.is_set():
-            self._take_tasks(leaves_when_done=False)
-            finished.wait(_NAP_SECONDS)
+            _take_tasks(self._job, self._scratch(), self._starts, self._counters, _PATIENCE_NANOSECONDS)
 
-    def _take_tasks(self, leaves_when_done: bool) -> bool:
+    def _scratch(self) -> Any:
         if not hasattr(self._threads, "scratch"):
             self._threads.scratch = self._new_scratch()
-        return _take_tasks(self._job, self._threads.scratch, self._starts, self._counters, leaves_when_done)
+        return self._threads.scratch
 
 
 @kernel
@@ -52,24 +51,22 @@ def _offer(counters: np.ndarray, tasks: int) -> None:
 
 
 @kernel
-def _take_tasks(
-    job: Any, scratch: Any, starts: np.ndarray, counters: np.ndarray, leaves_when_done: bool
-) -> bool:
-    """Returns whether all tasks are done. Otherwise it has waited long for one."""
-    tries = 0
-    while tries < _PATIENCE:
-        tries += 1
-        ticket, offered = read_counter(counters, _TAKEN), read_counter(counters, _OFFERED)
-        if ticket == offered:
-            if leaves_when_done and read_counter(counters, _DONE) == offered:
-                return True
-            continue
+def _take_tasks(job: Any, scratch: Any, starts: np.ndarray, counters: np.ndarray, patience: int) -> None:
+    last_busy = nanoseconds()
+    while True:
+        ticket, done = read_counter(counters, _TAKEN), read_counter(counters, _DONE)
+        offered = read_counter(counters, _OFFERED)
+        if done < offered:
+            last_busy = nanoseconds()
+        elif nanoseconds() - last_busy >= patience:
+            return
         task, phase = ticket % starts[-1], 0
         while task >= starts[phase + 1]:
             phase += 1
         index = task - starts[phase]
-        if read_counter(counters, _DONE) >= ticket - index and count_on_from(counters, _TAKEN, ticket):
+        if ticket == offered or done < ticket - index:
+            give_way()
+        elif count_on_from(counters, _TAKEN, ticket):
             job.run_task(phase, index, scratch)
             add_to_counter(counters, _DONE, 1)
-            tries = 0
-    return False
+            last_busy = nanoseconds()
