@@ -17,7 +17,6 @@ from azlite.study.design import Variant, as_text
 from azlite.study.folder import Cell, StudyFolder
 from azlite.study.jobs import Point
 from azlite.study.verdicts import MOST_SEEDS_COUNTED, Finding, findings
-from azlite.training.config import Config
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -66,9 +65,8 @@ class StudyReport:
         return notes
 
     def settings_of(self, variant: Variant) -> str:
-        changes = {
-            name: own for name, (own, _) in variant.config.differences(Config()).items() if name != "seed"
-        }
+        differences = variant.config.differences(load_config("default", [("game", variant.config.game)]))
+        changes = {name: own for name, (own, _) in differences.items() if name != "seed"}
         search = variant.search.model_dump(exclude_defaults=True) | {
             "evaluations": variant.search.evaluations
         }

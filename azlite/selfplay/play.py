@@ -18,6 +18,8 @@ from azlite.search.tree import Tree
 
 # How sharply a one-ply search's values are turned into a policy, in the points of the search's settings.
 POLICY_TEMPERATURE = 17_000.0
+# One game in so many never resigns, so that the network still learns how games end.
+_PLAYS_ON = 6
 
 
 @cache
@@ -54,6 +56,8 @@ class Habits(NamedTuple):
     second_best: float
     second_look: bool
     max_moves: int
+    resign_below: float
+    """A value."""
 
 
 # What a move's key is used for.
@@ -173,18 +177,19 @@ def finish_move(tree: Tree, plan: Plan, habits: Habits, stream: Any, move: Any) 
     action = _choose_action(move, habits, key)
     store_position(game, move, state, event)
     move["played"], move["budget"] = action, progress["budget"]
-    _advance(game, stream, move, game.imagine_step(state, event, action, step_key(key), 0), habits.max_moves)
+    _advance(game, stream, move, game.imagine_step(state, event, action, step_key(key), 0), habits)
 
 
 @inline
-def _advance(game: Mechanics, stream: Any, move: Any, step: Step, max_moves: int) -> None:
+def _advance(game: Mechanics, stream: Any, move: Any, step: Step, habits: Habits) -> None:
     game.write_state(stream, step.state)
     stream["score"] += step.points
     move["number"], move["score"] = stream["move"], stream["score"]
     move["gain"], move["game_over"] = step.points, step.is_over
     game.write_counts(move, step.counts)
     stream["move"] += 1
-    if step.is_over or stream["move"] == max_moves:
+    resigns = move["values"][move["action"]] < habits.resign_below and stream["game"] % _PLAYS_ON != 0
+    if step.is_over or resigns or stream["move"] == habits.max_moves:
         stream["game"] += 1
         stream["move"] = 0
 

@@ -38,6 +38,7 @@ class SelfPlayer:
             settings.second_best,
             settings.second_look,
             max_moves,
+            settings.resign_below(searcher.model.meaning),
         )
         self.moves_per_call = max(1, int(_EVALUATIONS_PER_CALL / (mix @ budgets.clip(ONE_PLY_EVALUATIONS))))
 

@@ -1,10 +1,12 @@
 """How self-play spends its search, and how it explores."""
 
+import math
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from azlite.contract.values import Meaning
 from azlite.runtime.limits import MAX_EVALUATIONS
 from azlite.runtime.settings import Settings
 
@@ -29,6 +31,8 @@ class SelfPlaySettings(Settings):
     """The share of moves on which the column with the second-best value is played instead."""
     second_look: bool = True
     """At a budget of 1, value the chosen column by fresh samples, since those that chose it flatter it."""
+    resign_moves: float = Field(default=0.0, ge=0, le=1e6)
+    """For survival: five games in six are given up once they are worth less than this many more moves."""
 
     @model_validator(mode="after")
     def _mixes_fit_budgets(self) -> Self:
@@ -49,3 +53,10 @@ class SelfPlaySettings(Settings):
         """Each budget's chance, at a point from 0 to 1 of the run."""
         first, last = np.array(self.first_mix), np.array(self.last_mix)
         return (1 - progress) * first / first.sum() + progress * last / last.sum()
+
+    def resign_below(self, meaning: Meaning) -> float:
+        return (
+            1 - meaning.discount**self.resign_moves
+            if meaning.is_survival and self.resign_moves
+            else -math.inf
+        )

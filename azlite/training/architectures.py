@@ -20,7 +20,7 @@ from azlite.network.weights import Network, Weights
 from azlite.runtime.errors import AzliteError
 from azlite.runtime.plugins import Plugin, load_plugin
 from azlite.training.config import FitSettings
-from azlite.training.replay import Batch, Replay, make_batch
+from azlite.training.replay import Batch, make_batch
 
 
 def _give_meaning(model: Learnable, meaning: Meaning | None) -> None:
@@ -56,8 +56,8 @@ class BuiltIn(NamedTuple):
         """A step holds a few arrays of the batch's activations."""
         return 24 * batch * self.shape.width
 
-    def draw(self, replay: Replay, size: int, generator: np.random.Generator) -> Batch:
-        return replay.draw(size, generator)
+    def make_batch(self, samples: np.ndarray, seed: int) -> Batch:
+        return make_batch(self.game, samples)
 
     def weights(self, parameters: Parameters) -> Network:
         return Network(self.game, parameters, {}, bits=self.shape.bits)
@@ -135,10 +135,9 @@ class UserModule:
         """Unknown."""
         return 0
 
-    def draw(self, replay: Replay, size: int, generator: np.random.Generator) -> Batch:
-        samples = replay.pick(size, generator)
+    def make_batch(self, samples: np.ndarray, seed: int) -> Batch:
         # Dropout has to draw the same numbers in a run that was resumed.
-        torch.manual_seed(generator.integers(1 << 63))
+        torch.manual_seed(seed)
         return make_batch(self.game, samples)._replace(inputs=self.game.inputs(samples.ravel()))
 
     def weights(self, parameters: Parameters) -> Weights:

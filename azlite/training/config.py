@@ -83,7 +83,7 @@ class FitSettings(Settings):
     """AdamW's weight decay."""
     policy_weight: float = Field(default=0.0003, ge=0, le=100)
     """The weight of the policy loss, beside 1 for each value loss."""
-    stakes_power: float = Field(default=0.7, ge=0, le=2)
+    stakes_power: float = Field(default=0.0, ge=0, le=2)
     """For survival, a position's value losses are weighted by v(1 − v) to this power. 0 is plain
     cross-entropy, which dwells on lost positions, and 1 is like a squared error."""
     value_target: Literal["search", "outcome"] = "search"
@@ -178,6 +178,15 @@ class Config(Settings):
         """Each field that differs, with its value here and in `other`."""
         theirs = other.flat()
         return {name: (value, theirs[name]) for name, value in self.flat().items() if value != theirs[name]}
+
+    def as_begun(self, saved: "Config", old_defaults: Mapping[str, Any]) -> "Config":
+        """With a run's own values, wherever this has a default that the game did not have when it began."""
+        ours, theirs = self.flat(), saved.flat()
+        defaults = find_game(self.game).settings.items()
+        kept = [
+            (name, theirs[name]) for name, value in defaults if ours[name] == value != old_defaults.get(name)
+        ]
+        return changed_config(self.model_dump(), kept, "The run's config")
 
     def as_toml(self) -> str:
         """A config file with every field and its help."""

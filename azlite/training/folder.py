@@ -34,7 +34,7 @@ class SavedRun(NamedTuple):
     clock: Clock
     arrays: Mapping[str, np.ndarray]
     origin: dict[str, Any]
-    """What the run began with: a network and its history, or files and their checksums."""
+    """What the run began with: the game's defaults, a network and its history, files and their checksums."""
     log_sizes: dict[str, int]
     file_limits: dict[str, str] | None
     """As in a `Request`."""
@@ -115,7 +115,7 @@ class RunFolder(NamedTuple):
         """Make it the run's current network, unless it already is."""
         path = self.path / NETWORK_FILE
         kept = _intact_network(network.game, path)
-        is_same = kept is not None and kept.sha256 == network.sha256
+        is_same = kept is not None and kept.sha256 == Weights(network.game, network.parameters, {}).sha256
         if not is_same or (_says_unfinished(kept) and not _says_unfinished(network)):
             _save(network, path)
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from azlite.contract.registry import BUILT_IN, DEFAULT_GAME, find_game
 from azlite.network.finding import files_of_runs
 from azlite.network.history import read_history
 from azlite.network.weights import FORMAT as NETWORK_FORMAT
@@ -60,11 +61,13 @@ def _summarise(folder: Path) -> RunSummary:
         notes = NETWORK_FORMAT.read_notes(folder / NETWORK_FILE)["provenance"]
         clock = Clock(budget=notes["config"]["budget"], moves=notes["moves"], seconds=notes["seconds"])
         is_finished = bool((history := read_history(notes)) and history.finished)
-    config, defaults = notes["config"], Config().flat()
+    config, game = notes["config"], notes["config"].get("game", DEFAULT_GAME)
+    # A user's game is not imported just to learn its defaults.
+    defaults = Config().flat() | dict(find_game(game).settings if game in BUILT_IN else {})
     return RunSummary(
         folder=folder,
         state="training" if RunFolder(folder).is_in_use() else "finished" if is_finished else "stopped",
-        game=config.get("game", "drop7"),
+        game=game,
         progress=1.0 if is_finished else min(1.0, clock.spent / clock.limit),
         moves=clock.moves,
         seconds=clock.seconds,

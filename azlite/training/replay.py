@@ -1,5 +1,6 @@
-"""The newest positions, and random batches of them."""
+"""The newest positions, and batches of them."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from azlite.training.targets import sample_type
 
 NEWEST_SHARE = 8
 _SMALLEST_WINDOW = 24_500
+# Its multiples spread evenly between 0 and 1, with neighbours far apart.
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class Batch(NamedTuple):
@@ -45,16 +48,23 @@ class Replay:
     def is_ready(self) -> bool:
         return bool(self.added.all())
 
-    def draw(self, size: int, generator: np.random.Generator) -> Batch:
-        return make_batch(self.game, self.pick(size, generator))
+    def draw(self, size: int, reuse: float = 1.0, steps_owed: float = 1.0) -> Batch:
+        return make_batch(self.game, self.pick(size, reuse, steps_owed))
 
-    def pick(self, size: int, generator: np.random.Generator) -> np.ndarray:
-        """About `size` samples: a row of the same number from each group."""
+    def pick(self, size: int, reuse: float, steps_owed: float) -> np.ndarray:
+        """About `size` samples: a row of the same number from each group.
+
+        Drawing at random would never use a third of the samples. Instead they take turns, each `reuse`
+        times. A turn is held back by a delay of its own, so that a batch mixes many games and ages.
+        """
         (groups, capacity), added = self.rings.shape, self.added[:, None]
-        ages = generator.integers(windows(added, capacity), size=(groups, round(size / groups)))
-        return self.rings.reshape(-1).take(
-            capacity * np.arange(groups)[:, None] + (added - 1 - ages) % capacity
-        )
+        count = round(size / groups)
+        turns = count * np.floor(added * reuse / count - steps_owed) + np.arange(count)
+        # Delays that repeat with a period, and are whole periods long, give no two turns the same place.
+        period = count * math.ceil(reuse)
+        delays = turns % period * _GOLDEN_RATIO % 1 * windows(added, capacity) * reuse // period * period
+        numbers = ((turns - delays) // reuse).astype(np.int64) % added
+        return self.rings.reshape(-1).take(capacity * np.arange(groups)[:, None] + numbers % capacity)
 
     def state(self) -> dict[str, np.ndarray]:
         filled = slice(self.added.max())

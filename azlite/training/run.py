@@ -100,10 +100,12 @@ class Run:
         self.config, self.folder, self.workers, self.placement = config, folder, workers, placement
         self.game, state = find_game(config.game), folder.load()
         self.resumed = state is not None
+        if state and state.config.game == config.game:
+            self.config = config.as_begun(state.config, state.origin.get("defaults", {}))
         self.saved_budget: Budget | None = state.config.budget if state else None
         self._file_limits = file_limits or (state.file_limits if state else None)
         self.trainer, self.origin = self._resume(state) if state else self._begin()
-        Searcher(self.model(), config.selfplay_search).require_memory(workers)
+        Searcher(self.model(), self.config.selfplay_search).require_memory(workers)
         self.log = MetricsLog(folder.path, state.log_sizes if state else {}, self.trainer.clock.moves)
         self.scalars: dict[str, float] = {}
         self.validation: Validation | None = None
@@ -130,6 +132,9 @@ class Run:
             trainer = self._new_trainer(BuiltIn(self.game, self._shape(init)))
         self._require_room_for_a_step()
         origin: dict[str, Any] = {"files": trainer.source.checksums, **self.game.identity}
+        origin["defaults"] = dict(self.game.settings)
+        if isinstance(trainer.actor, Network):
+            origin["bits"] = trainer.actor.bits
         if init:
             require_same_discount(init, self.config.fit.discount)
             trainer.start_from(init)
@@ -175,9 +180,8 @@ class Run:
         if (module := self.config.network.module) is not None:
             trainer = self._new_trainer(self._user_module(module))
         else:
-            trainer = self._new_trainer(
-                BuiltIn(self.game, Network(self.game, under("model/", state.arrays), {}).shape)
-            )
+            saved = Network(self.game, under("model/", state.arrays), {}, bits=state.origin.get("bits", 16))
+            trainer = self._new_trainer(BuiltIn(self.game, saved.shape))
         if trainer.source.checksums != state.origin["files"]:
             raise AzliteError(f"The self-play files have changed since the run in {self.folder.path} began.")
         clock = state.clock.under(self.config.budget, trainer.source.most_moves, _moves_of_init(state.origin))
@@ -226,8 +230,8 @@ class Run:
         """
         if cluster and self.config.data.files:
             raise AzliteError("A run that learns from files plays no games, so it has no use for a cluster.")
-        # Threads that play need the cores more than torch does, until there are many.
-        torch.set_num_threads(max(1, self.workers // 4))
+        # Threads that play need the cores more than a user's module does, until there are many.
+        torch.set_num_threads(max(1, self.workers // 4) if self.config.network.module else 1)
         if not self.resumed:
             self._save()
         laps = _laps()

@@ -74,17 +74,19 @@ class SelfPlaySource:
         self.checksums: list[int] = []
 
     def harvester(self, model: Model, progress: float, stop: Event) -> Harvester:
-        player = SelfPlayer(Searcher(model, self.config.selfplay_search), self.config.selfplay, progress)
+        settings, wait_for_outcomes = self.config.selfplay, self.config.fit.value_target == "outcome"
+        if wait_for_outcomes:  # A game that is given up has none.
+            settings = settings.model_copy(update={"resign_moves": 0})
+        player = SelfPlayer(Searcher(model, self.config.selfplay_search), settings, progress)
         game, at_once = model.game, player.searcher.games_at_once
         targets = Targets(game.mechanics, self.config.fit.trace_decay, model.units.discount, self.mirrors)
-        units, wait_for_outcomes = model.units, self.config.fit.value_target == "outcome"
 
         def play(order: Order) -> Harvest:
             harvest = Harvest([], order.streams.copy(), Tally())
             for part in Order(harvest.streams, order.counts).split(at_once):
                 for moves in player.play_streams(*part, stop):
                     harvest.samples.append(
-                        make_waiting(game, moves, targets, units)
+                        make_waiting(game, moves, targets, model.units)
                         if wait_for_outcomes
                         else make_samples(game, moves, targets)
                     )

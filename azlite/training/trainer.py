@@ -137,6 +137,10 @@ class Trainer:
             moves = min(moves, limit - clock.moves)
         return (moves + np.arange(streams if moves > 0 else 0)) // streams
 
+    @property
+    def _step_seed(self) -> int:
+        return self.config.seed << 32 | self.clock.steps
+
     def _can_step(self) -> bool:
         return self.clock.steps_owed >= 1 and self.replay.is_ready()
 
@@ -144,8 +148,10 @@ class Trainer:
         start, first_step = time.perf_counter(), self.clock.steps
         try:
             while self._can_step() and not stop.is_set():
-                generator = np.random.default_rng([self.config.seed, self.clock.steps])
-                self._step(self.architecture.draw(self.replay, self.config.fit.batch, generator))
+                samples = self.replay.pick(
+                    self.config.fit.batch, self.config.fit.reuse, self.clock.steps_owed
+                )
+                self._step(self.architecture.make_batch(samples, self._step_seed))
             self.learner.finish()
         finally:
             fitted.set()

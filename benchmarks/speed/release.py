@@ -12,16 +12,17 @@ RELEASE = "13613bc"
 
 
 def playing_rate(evaluations: int, games: int, checkout: Path) -> float:
-    """Games a CPU-second, less start-up. Both checkouts play the same moves."""
+    """Games a CPU-second, less start-up. Each checkout has its own champion, so games end at the same cap."""
     cost = partial(play, "--workers=1", f"--evaluations={evaluations}", checkout=checkout)
-    return games / (cost(f"--games={games}").cpu_seconds - cost("--games=1", "--max-moves=1").cpu_seconds)
+    playing, starting = cost(f"--games={games}", "--max-moves=40"), cost("--games=1", "--max-moves=1")
+    return games / (playing.cpu_seconds - starting.cpu_seconds)
 
 
 def side_by_side(scratch: Path) -> Iterator[Row]:
     release, git = scratch / "release", ["git", "-C", ROOT, "worktree"]
     jobs: dict[str, Callable[..., float]] = {
-        "Play at one ply": partial(playing_rate, 1, 5000),
-        "Play at 2,000 evaluations": partial(playing_rate, 2000, 32),
+        "Play at one ply": partial(playing_rate, 1, 12_000),
+        "Play at 2,000 evaluations": partial(playing_rate, 2000, 100),
         "Moves played and trained on": partial(training_rate, scratch, 1),
     }
     subprocess.run([*git, "add", "--quiet", "--detach", release, RELEASE], check=True)

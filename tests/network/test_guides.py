@@ -221,7 +221,7 @@ def test_a_module_is_trained_on_each_boards_own_rise_disc_and_columns():
     moves, replay = self_play(champion(), 30, temperature=5.0), Replay(HARDCORE, 10_000)
     architecture = UserModule(HARDCORE, MODULE, {}, torch.device("cpu"))
     replay.add(samples_of(moves, mirrors=architecture.needs_mirror_images))
-    batch = architecture.draw(replay, 3500, np.random.default_rng(0))
+    batch = architecture.make_batch(replay.pick(3500, 1, 1), seed=0)
     learnable = LearnableModule(HARDCORE, Plugin("echo", Echo(), ""))
     learnable.offset.zero_()
     prediction = learnable(batch.inputs)

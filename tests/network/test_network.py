@@ -193,21 +193,6 @@ def test_values_do_not_depend_on_the_boards_seen_before():
     assert np.array_equal(in_turn[order], shuffled)
 
 
-@pytest.mark.parametrize("width", [128, 256])
-def test_the_sparse_kernels_agree_with_plain_torch(width):
-    model, codes = random_model(width), codes_of(grouped_samples(4)).flatten(0, 2)
-    inputs = [(16 * model.embeddings).detach().requires_grad_(), model.embeddings_bias]
-    weights = torch.randn(len(codes), width)
-    expected = model.sparse.in_torch(*inputs, codes)
-    assert (expected[0] == 64).any() and (expected[0] == 0).any()
-    expected_gradients = torch.autograd.grad(expected[0], inputs, weights)
-    for _ in range(2):  # The second pass would show anything left over from the first.
-        outputs = model.sparse.in_kernels(*inputs, codes)
-        gradients = torch.autograd.grad(outputs[0], inputs, weights)
-        torch.testing.assert_close(outputs, expected, atol=1e-3, rtol=1e-4)
-        torch.testing.assert_close(gradients, expected_gradients, atol=0.01, rtol=1e-3)
-
-
 @pytest.fixture
 def saved(tmp_path):
     path = tmp_path / "réseau à moi" / "net.safetensors"

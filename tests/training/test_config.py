@@ -18,9 +18,9 @@ from tests.samples import champion
 
 def test_the_default_file_lists_every_field_with_its_default_and_help():
     text = (CONFIGS / "default.toml").read_text(encoding="utf-8")
-    assert text == Config().as_toml()
+    assert text == load_config().as_toml()
     assert "# None" not in text
-    assert load_config() == Config()
+    assert load_config(str(CONFIGS / "default.toml")) == load_config()
 
 
 def test_the_champion_was_trained_as_its_stages_configs_say():

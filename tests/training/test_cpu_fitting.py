@@ -24,7 +24,7 @@ from azlite.training.sources import new_streams
 from azlite.training.targets import Targets, make_samples
 from azlite.training.torch_learner import TorchLearner
 
-SETTINGS = FitSettings(batch=455, policy_weight=0.1)
+SETTINGS = FitSettings(batch=455, policy_weight=0.1, stakes_power=0.8)
 CPU = torch.device("cpu")
 
 
@@ -85,7 +85,7 @@ def test_a_step_is_the_one_that_torch_would_take(name, shape, spread, monkeypatc
     for step in range(3):
         round_embeddings(ours)
         torchs.restore(ours.state())
-        batch = replay.draw(SETTINGS.batch, np.random.default_rng(step))
+        batch = replay.draw(SETTINGS.batch, 1, step)
         readings, expected = ours.step_and_read(batch, 0.5), torchs.step_and_read(batch, 0.5)
         for tag, reading in expected.items():
             assert readings[tag].item() == pytest.approx(reading.item(), rel=0.002, abs=1e-6), tag
@@ -100,7 +100,7 @@ def test_a_step_leaves_each_hidden_unit_s_mean_to_its_bias():
     learner = shaken(BuiltIn(replay.game, Shape(128)), 0.05)
     round_embeddings(learner)
     before = learner.model.export()
-    learner.step(replay.draw(SETTINGS.batch, np.random.default_rng(0)), 1, pace=0)
+    learner.step(replay.draw(SETTINGS.batch), 1, pace=0)
     learner.finish()
     after = learner.model.export()
     codes = torch.from_numpy(learner.job.batch.inputs).flatten(0, 1)
@@ -127,7 +127,7 @@ def test_helpers_change_no_bit(helpers):
         for thread in threads:
             thread.start()
         for step in range(30):
-            learner.step(replay.draw(SETTINGS.batch, np.random.default_rng(step)), 1)
+            learner.step(replay.draw(SETTINGS.batch, 1, step), 1)
         learner.finish()
         finished.set()
         for thread in threads:

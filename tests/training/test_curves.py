@@ -38,25 +38,26 @@ def test_every_line_has_the_time_and_rounds_that_may_compile_have_no_throughput(
 
 
 def test_the_readings_match_their_definitions(tmp_path, run):
-    batch = run.trainer.replay.draw(700, np.random.default_rng(0))
+    batch = run.trainer.replay.draw(700)
     with open_run(CONFIG, tmp_path, 1, "cpu") as fresh:
         learner = fresh.trainer.learner
-    losses, readings = learner.step_and_read(batch, 1)
+    readings, losses = learner.step_and_read(batch, 1), learner.last_losses()
     targets, values = losses.value_targets.double().numpy(), losses.value_logits.double().sigmoid().numpy()
     chances = targets.clip(0, 1)
-    gradient = torch.cat([parameter.grad.flatten() for parameter in learner.model.parameters()])
+    # After one step, the optimiser's running mean is a tenth of the gradient.
+    moments = [array.ravel() for key, array in learner.state().items() if key.endswith("exp_avg")]
     assert {name: reading.item() for name, reading in readings.items()} == pytest.approx(
         {
             "loss/value_excess": stats.entropy([chances, 1 - chances], [values, 1 - values]).mean(),
             "loss/policy_excess": stats.entropy(batch.policy, losses.log_policy.exp(), axis=2).mean(),
             "fit/explained_variance": 1 - (targets - values).var() / targets.var(),
-            "fit/gradient_norm": gradient.norm().item(),
+            "fit/gradient_norm": 10 * np.linalg.norm(np.concatenate(moments)),
             "fit/dead_units": 0,
         },
         rel=1e-3,
     )
     kill_units(learner.model)
-    assert learner.step_and_read(batch, 1)[1]["fit/dead_units"] == pytest.approx(0.75, abs=0.02)
+    assert learner.step_and_read(batch, 1)["fit/dead_units"] == pytest.approx(0.75, abs=0.02)
 
 
 def test_a_module_s_dead_channels_are_found():

@@ -12,7 +12,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from azlite.cli import main
 from azlite.contract.registry import find_game
 from azlite.network.shape import Shape
-from azlite.network.sparse_layer import SparseLayer
 from azlite.network.torch_network import TorchNetwork
 from azlite.runtime import extras
 from azlite.runtime.errors import AzliteError
@@ -79,8 +78,7 @@ class TensorCores(TorchDispatchMode):
 @pytest.mark.parametrize("name", ["drop7", "drop7-classic"])
 def test_the_start_up_check_has_room_for_a_gpu_s_arithmetic(name, monkeypatch):
     def as_on_a_gpu(function, *arguments):
-        with monkeypatch.context() as patch, TensorCores():
-            patch.setattr(SparseLayer, "forward", SparseLayer.in_torch)
+        with TensorCores():
             return function(*arguments)
 
     def losses_gradient(network, batch, where, exact=checks._gradient):
@@ -150,8 +148,7 @@ def test_batches_are_drawn_evenly_from_the_whole_of_a_small_window():
     assert len(counts) == replay.capacity and stats.chisquare(counts).pvalue > 0.001
 
 
-def test_neither_a_tick_nor_a_step_reads_from_the_device_or_sends_it_data(monkeypatch):
-    monkeypatch.setattr(SparseLayer, "forward", SparseLayer.in_torch)
+def test_neither_a_tick_nor_a_step_reads_from_the_device_or_sends_it_data():
     trainer, operations = DeviceTrainer(gpu_config(gpu__batch=500), NARROW, Device()), set()
     trainer.train_round(None, Event())
 

@@ -1,11 +1,14 @@
 """Targets, replay and the loss, and that together they learn."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
 
 from azlite.arena.batches import play_games
 from azlite.arena.players import make_player
+from azlite.contract.registry import find_game
 from azlite.drop7.board import POSITION
 from azlite.network.shape import Shape
 from azlite.network.torch_network import Prediction, TorchNetwork
@@ -13,6 +16,8 @@ from azlite.runtime.errors import AzliteError
 from azlite.search.searcher import Searcher
 from azlite.search.settings import SearchSettings
 from azlite.selfplay.game_file import save_games
+from azlite.selfplay.player import SelfPlayer, join_moves
+from azlite.selfplay.settings import SelfPlaySettings
 from azlite.training.config import load_config
 from azlite.training.loss import compute_losses
 from azlite.training.replay import Replay, count_groups
@@ -59,16 +64,49 @@ def test_batches_come_from_the_newest_positions():
     samples, replay = np.tile(samples_of(self_play(champion(), 20), 0.5), 500), Replay(HARDCORE, 400_000)
     samples["value"] = np.linspace(0, 1, len(samples))
     replay.add(samples)
-    ages = 1 - replay.draw(7000, np.random.default_rng(0)).value
+    ages = 1 - replay.draw(7000).value
     assert ages.size == 7000 == 200 * count_groups(HARDCORE)
     assert ages.max() == pytest.approx(1 / 8, abs=0.005)
     assert ages.mean() == pytest.approx(1 / 16, abs=0.003)
 
 
+@pytest.mark.parametrize("reuse", [0.6, 1, 1.4, 4, 50])
+def test_each_sample_is_used_as_often_as_asked_and_among_others_of_all_ages(reuse):
+    game, size = find_game("2048"), 20
+    replay, owed, batches = Replay(game, 10**6), 0.0, []
+    # As in a run, but with a window that does not grow.
+    replay.rings["value"], replay.added[:] = np.arange(10**6), 30_000
+    for _ in range(130):
+        replay.added += 200
+        owed += 200 * reuse / size
+        while owed >= 1:
+            batches.append(replay.pick(size, reuse, owed)["value"][0].astype(int))
+            owed -= 1
+    uses = np.bincount(np.concatenate(batches))[30_000:31_000]
+    assert uses.mean() == pytest.approx(reuse, rel=0.02)
+    assert np.isin(uses, [math.floor(reuse), math.ceil(reuse)]).mean() > 0.97
+    assert np.median(np.ptp(batches, axis=1)) > 20_000
+    assert not set(batches[-1]) & set(batches[-2])
+
+
+def test_lost_games_are_given_up_but_for_one_in_six():
+    searcher = Searcher(champion(), SearchSettings(evaluations=1))
+    whole = SelfPlaySettings.at(1, root_noise=0, temperature=0)
+    played, cut = (
+        join_moves(list(SelfPlayer(searcher, settings).play_games(3, 24, 1)))
+        for settings in (whole, whole.model_copy(update={"resign_moves": 30}))
+    )
+    games = [np.split(moves, np.flatnonzero(moves["number"] == 0)[1:]) for moves in (played, cut)]
+    for number, (full, short) in enumerate(zip(*games, strict=True)):
+        is_lost = np.nanmax(full["values"], 1) < 1 - 0.999**30
+        assert len(short) == (len(full) if number % 6 == 0 else is_lost.argmax() + 1)
+        assert short["played"].tolist() == full["played"][: len(short)].tolist()
+
+
 def test_illegal_columns_get_no_gradient():
     replay = Replay(HARDCORE, 10_000)
     replay.add(samples_of(self_play(champion(), 30, temperature=5.0), 0.5))
-    batch, model = replay.draw(3500, np.random.default_rng(0)), TorchNetwork(HARDCORE, Shape(128))
+    batch, model = replay.draw(3500), TorchNetwork(HARDCORE, Shape(128))
     logits = torch.randn(batch.policy.shape, requires_grad=True)
     model.register_forward_hook(lambda _, __, prediction: Prediction(prediction.values, logits))
     compute_losses(model, batch).total(1.0).backward()

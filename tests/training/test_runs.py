@@ -31,8 +31,8 @@ from azlite.runtime.paths import CONFIGS
 from azlite.selfplay.game_file import save_games
 from azlite.selfplay.player import SelfPlayer
 from azlite.training.config import Budget
+from azlite.training.cpu.learner import KernelLearner
 from azlite.training.folder import RunFolder
-from azlite.training.learner import Learner
 from azlite.training.run import Run, open_run
 from tests.runs import TINY, TINY_OPTIONS, logged, tiny_config, train
 from tests.samples import HARDCORE, champion, self_play
@@ -114,6 +114,7 @@ def no_space(*_):
 
 
 def poison(learner, *_):
+    learner.finish()
     with torch.no_grad():
         learner.model.values.bias[0, 0] = torch.nan
 
@@ -126,7 +127,7 @@ def die(*_):
     ("owner", "name", "calls", "fault", "message"),
     [
         (os, "fsync", 10, no_space, "Cannot write .*No space left"),
-        (Learner, "step", 25, poison, "not a finite number"),
+        (KernelLearner, "step", 25, poison, "not a finite number"),
         (SelfPlayer, "play", 60, die, "A worker failed.*a worker died"),
     ],
 )
@@ -144,7 +145,7 @@ def test_a_fault_ends_the_run_and_leaves_the_last_good_state(
 
 
 def test_curves_do_not_double_back_after_a_resume(unbroken, tmp_path, monkeypatch):
-    after_calls(monkeypatch, Learner, "step", 35, die)
+    after_calls(monkeypatch, KernelLearner, "step", 35, die)
     with pytest.raises(AzliteError):
         train(tiny_config(), tmp_path)
     monkeypatch.undo()
@@ -163,7 +164,7 @@ def test_a_tensorboard_that_is_watching_forgets_the_points_that_a_resume_drops(
 ):
     if stops_first:
         train_some_rounds(tmp_path, 4)
-    after_calls(monkeypatch, Learner, "step", 25, die)
+    after_calls(monkeypatch, KernelLearner, "step", 25, die)
     with pytest.raises(AzliteError):
         train(tiny_config(), tmp_path)
     monkeypatch.undo()

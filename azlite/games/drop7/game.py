@@ -30,6 +30,17 @@ from azlite.runtime.paths import CHAMPIONS
 # Weight decay pulls every value towards that of a game of about 80 moves.
 HARDCORE_MEANING = Meaning(is_survival=True, discount=0.999, usual=-2.5, points=3450.0, has_fixed_stakes=True)
 _USUAL_RULES = ClassicRules()
+HARDCORE_SETTINGS = {
+    "network.width": 384,
+    "network.bits": 8,
+    "selfplay.last_mix": [0.96, 0.04],
+    "selfplay.second_best": 0.06,
+    # A lost board is hard to value exactly, and little hangs on it. These two spend less on it.
+    "selfplay.resign_moves": 35,
+    "fit.stakes_power": 1.1,
+    "fit.batch": 2800,
+    "fit.reuse": 1.0,
+}
 
 
 class _Drop7(Game):
@@ -81,6 +92,7 @@ class Hardcore(_Drop7):
     champion_calibration = Path(__file__).with_name("champion_calibration.json")
     has_fixed_meaning = True
     typical_moves = 125
+    settings = HARDCORE_SETTINGS
 
     @cached_property
     def features(self) -> FeatureSet:

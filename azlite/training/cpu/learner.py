@@ -1,6 +1,5 @@
 """The `Learner` whose steps are `FitStep`s."""
 
-import os
 from functools import partial
 from threading import Event
 from typing import cast
@@ -19,7 +18,9 @@ from azlite.training.learner import Learner, Moments
 from azlite.training.loss import Losses, losses_of
 from azlite.training.replay import Batch, by_stage_and_head
 
-PULL = float(os.environ.get("PULL", 0.02))
+# The share of its lag that a dense layer's running mean makes up in a step, at the peak learning rate.
+# At 0 units die, and at torch's momentum the batches' noise gets into the values.
+_DENSE_MOMENTUM = 0.02
 
 
 class KernelLearner(Learner):
@@ -38,7 +39,7 @@ class KernelLearner(Learner):
         for own, given in zip(job.batch, batch, strict=True):
             own[:] = given.reshape(own.shape)
         policy_weight = settings.policy_weight * self.model.game.has_policy
-        momenta = MEAN_MOMENTUM * pace, PULL * learning_share * pace
+        momenta = MEAN_MOMENTUM * pace, _DENSE_MOMENTUM * learning_share * pace
         job.settings[0] = meaning.is_survival, meaning.usual, settings.stakes_power, policy_weight, *momenta
         for adjustable in job.input_layer.bias, *(layer.weights for layer in job.layers):
             set_rates(adjustable, self._steps, learning_share * settings.learning_rate, settings.weight_decay)

@@ -34,7 +34,12 @@ from azlite.training.targets import Targets, make_samples
 
 # Every way to choose a move is in use, and play is poor enough for games to end soon.
 SETTINGS = SelfPlaySettings(
-    budgets=(1, 60, 200), first_mix=(16, 3, 1), last_mix=(16, 3, 1), temperature=0.5, second_best=0.6
+    budgets=(1, 60, 200),
+    first_mix=(16, 3, 1),
+    last_mix=(16, 3, 1),
+    temperature=0.5,
+    second_best=0.6,
+    resign_moves=5,
 )
 _TRACE_DECAY = 0.5
 _LAST_MOVES = 5
@@ -71,7 +76,7 @@ def require_same_gradient(where: torch.device) -> None:
     )
     for moves in player.play_streams(new_streams(network.game, 0, 16), [250] * 16, Event()):
         replay.add(make_samples(network.game, moves, _targets(network)))
-    batch = replay.draw(3500, np.random.default_rng(0))
+    batch = replay.draw(3500)
     _compare_gradients(network, batch, batch, where).require()
 
 

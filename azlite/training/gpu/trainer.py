@@ -93,8 +93,7 @@ class DeviceTrainer(Trainer):
                 self.player.tick()
                 ticked += 1
             else:
-                seed = self.config.seed << 32 | self.clock.steps
-                batch = self.samples.unpack(self.samples.choose_places(self.sizes.batch, seed))
+                batch = self.samples.unpack(self.samples.choose_places(self.sizes.batch, self._step_seed))
                 with self.device.stage("Fit"):
                     self._step(batch)
                 stepped += 1
