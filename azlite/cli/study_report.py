@@ -17,6 +17,7 @@ from azlite.study.design import Variant, as_text
 from azlite.study.folder import Cell, StudyFolder
 from azlite.study.jobs import Point
 from azlite.study.verdicts import MOST_SEEDS_COUNTED, Finding, findings
+from azlite.training.config import load_config
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

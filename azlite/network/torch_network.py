@@ -97,7 +97,7 @@ class TorchNetwork(Learnable):
         super().__init__(game)
         shapes, width = parameter_shapes(game, shape), shape.width
         self.register_buffer("mirror_actions", torch.tensor(game.features.mirror_actions), persistent=False)
-        # A rare feature takes long to unlearn its first noise, so most of that is in factors that many share.
+        # A rare feature is slow to unlearn its first noise, so most of it is in factors that many share.
         sharers = torch.tensor(game.features.factors_of).flatten().bincount()[:, None]
         self.embeddings = nn.Parameter(
             torch.randn(shapes["embeddings"]) * 0.02 * (sharers / sharers.max()).sqrt()

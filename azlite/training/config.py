@@ -39,11 +39,11 @@ class Budget(Settings):
 
 class NetworkSettings(Settings):
     width: int | None = Field(default=None, ge=WIDTH_STEP, le=MAX_WIDTH, multiple_of=WIDTH_STEP)
-    """The accumulator's size: 256, or that of `init`, which can grow. Wider is slower, but learns more."""
+    """The accumulator's size: the game's own, or that of `init`, which can grow. Wider learns more."""
     body: Literal[32, 64, 128] | None = None
     """The units in each of the two layers after the accumulator: 32, or those of `init`."""
     bits: Literal[8, 16] | None = None
-    """The precision in which play reads the embeddings: 16, or that of `init`. 8 is faster."""
+    """The precision in which play reads the embeddings: the game's own, or that of `init`. 8 is faster."""
     init: str | None = None
     """A network to start from: a file, a run's folder, champion or latest."""
     module: str | None = None

@@ -170,7 +170,7 @@ class Trainer:
 
     def _step(self, batch: Batch) -> None:
         chosen_share = self.config.fit.restart_share
-        # Running means move at any learning rate, so a run that hardly changes the weights holds them back too.
+        # Running means move at any learning rate, so a run that hardly changes the weights holds them back.
         pace = 1 if chosen_share else min(1, self.clock.restart_share / _SHARE_FOR_FULL_PACE)
         share = self.clock.learning_share(chosen_share)
         if self.clock.steps % STEPS_BETWEEN_READINGS:

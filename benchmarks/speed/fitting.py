@@ -19,7 +19,7 @@ PROJECTED_CORES = 8
 
 
 def serial_share(scratch: Path) -> float:
-    """Of a default run's rounds on one worker, the time outside the two kernels that all workers can be in."""
+    """Of a default run's rounds on one worker, the time outside the two kernels that workers share."""
     shared_seconds = 0.0
 
     def timed(kernel: Callable[..., Any]) -> Callable[..., Any]:

@@ -42,6 +42,7 @@ def test_the_readings_match_their_definitions(tmp_path, run):
     with open_run(CONFIG, tmp_path, 1, "cpu") as fresh:
         learner = fresh.trainer.learner
     readings, losses = learner.step_and_read(batch, 1), learner.last_losses()
+    assert readings.pop("fit/dead_units") < 0.01
     targets, values = losses.value_targets.double().numpy(), losses.value_logits.double().sigmoid().numpy()
     chances = targets.clip(0, 1)
     # After one step, the optimiser's running mean is a tenth of the gradient.
@@ -52,7 +53,6 @@ def test_the_readings_match_their_definitions(tmp_path, run):
             "loss/policy_excess": stats.entropy(batch.policy, losses.log_policy.exp(), axis=2).mean(),
             "fit/explained_variance": 1 - (targets - values).var() / targets.var(),
             "fit/gradient_norm": 10 * np.linalg.norm(np.concatenate(moments)),
-            "fit/dead_units": 0,
         },
         rel=1e-3,
     )

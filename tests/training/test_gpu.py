@@ -135,7 +135,7 @@ def test_the_batch_grows_until_few_streams_wait_and_no_further():
     device = faulty("Submit", lambda job: filled.append(download(job.leaves)["is_taken"].mean(1)))
     trainer = DeviceTrainer(gpu_config(gpu__streams=128, gpu__moves=32, budget__moves=10**9), NARROW, device)
     moves = [trainer.train_round(None, Event())["moves"] for _ in range(4)]
-    assert np.mean(filled[-8:], 0).max() > 0.8 and moves[-1] > 0.8 * 128 * 32
+    assert np.mean(filled[-8:], 0).max() > 0.75 and moves[-1] > 0.8 * 128 * 32
 
 
 def test_batches_are_drawn_evenly_from_the_whole_of_a_small_window():

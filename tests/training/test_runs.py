@@ -145,7 +145,7 @@ def test_a_fault_ends_the_run_and_leaves_the_last_good_state(
 
 
 def test_curves_do_not_double_back_after_a_resume(unbroken, tmp_path, monkeypatch):
-    after_calls(monkeypatch, KernelLearner, "step", 35, die)
+    after_calls(monkeypatch, KernelLearner, "step", 25, die)
     with pytest.raises(AzliteError):
         train(tiny_config(), tmp_path)
     monkeypatch.undo()
@@ -264,7 +264,7 @@ def test_a_budget_that_would_end_a_run_before_its_rate_has_fallen_is_refused(unb
 def test_a_run_that_makes_no_step_has_no_network(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = command("--moves", 100)
-    assert result.exit_code == 1 and "takes 500 moves" in result.output and not Path("checkpoints").exists()
+    assert result.exit_code == 1 and "takes 700 moves" in result.output and not Path("checkpoints").exists()
     for _ in range(2):
         result = command("--run-dir", "short", "--minutes", 1e-9, "--set=round.moves=1")
         assert result.exit_code == 1 and "has no network" in result.output

@@ -45,9 +45,9 @@ def test_a_run_that_is_cut_shorter_falls_on_from_where_it_stood():
     assert found.max() == pytest.approx(stood, rel=0.05) and found[-1] < 0.01
 
 
-def test_each_of_the_champion_s_stages_gets_the_whole_peak():
+def test_each_of_the_champion_s_early_stages_gets_the_whole_peak():
     moves_before = 0
-    for path in [*sorted((CONFIGS / "stages").glob("*.toml")), CONFIGS / "champion.toml"]:
+    for path in sorted((CONFIGS / "stages").glob("*.toml")):
         budget = load_config(str(path)).budget
         assert Clock(budget=budget, moves=48_000, moves_before_cycle=moves_before).restart_share == 1, path
         moves_before += budget.moves

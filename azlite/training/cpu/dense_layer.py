@@ -127,7 +127,7 @@ def backward(
 
 
 @inline
-def _mean_product(layer: DenseLayer, which: int, mean_inputs: np.ndarray, unit: int) -> float:
+def _mean_product(layer: DenseLayer, which: int, mean_inputs: np.ndarray, unit: int) -> np.floating:
     """Over the batch and both halves."""
     matrix, half, summed = layer.matrices[which], layer.running_means.shape[1], np.float32(0)
     for row in range(len(mean_inputs)):

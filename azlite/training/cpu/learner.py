@@ -93,8 +93,5 @@ class KernelLearner(Learner):
     def _restore_moments(self, moments: Moments) -> None:
         """A run that has made no step may have saved none."""
         for (first, second), (_, saved) in zip(self._in_torch_order(), sorted(moments.items()), strict=False):
-            first[:], second[:], self._steps = (
-                saved["exp_avg"],
-                saved["exp_avg_sq"],
-                int(saved["step"].item()),
-            )
+            first[:], second[:] = saved["exp_avg"], saved["exp_avg_sq"]
+            self._steps = int(saved["step"].item())
