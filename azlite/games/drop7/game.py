@@ -36,10 +36,12 @@ HARDCORE_SETTINGS = {
     "selfplay.last_mix": [0.96, 0.04],
     "selfplay.second_best": 0.06,
     # A lost board is hard to value exactly, and little hangs on it. These two spend less on it.
-    "selfplay.resign_moves": 35,
+    "selfplay.resign_moves": 45,
     "fit.stakes_power": 1.1,
     "fit.batch": 2800,
     "fit.reuse": 1.0,
+    "fit.embedding_learning_rate": 0.0015,
+    "fit.policy_weight": 0.0008,
 }
 
 
