@@ -68,25 +68,27 @@ class FitStep(NamedTuple):
         return [shards, strips + len(self.layers) + 1, shards, strips + len(self.layers)]
 
     def run_task(self, phase: int, index: int, scratch: Scratch) -> None:
-        """The strips' tasks come before the dense layers' shorter ones, so that threads finish together."""
-        settings, strips = self.settings[0], len(self.input_layer.sums)
+        """The strips come last, since threads can share those evenly."""
+        settings, layers = self.settings[0], len(self.layers)
         if phase == _LOOK_UP:
             group, start, stop = _locate(self, index)
             first_position = group * self.logits.shape[1] + start
             list_features(self.input_layer, self.batch.inputs[group][start:stop], first_position)
         elif phase == _EMBED:
-            if index == 0:
+            if index < layers:
+                tie(self.layers[index])
+            elif index == layers:
                 list_positions(self.input_layer)
-            elif index <= strips:
-                sum_embeddings(self.input_layer, index - 1, scratch.strip, settings["input_momentum"])
             else:
-                tie(self.layers[index - strips - 1])
+                sum_embeddings(
+                    self.input_layer, index - layers - 1, scratch.strip, settings["input_momentum"]
+                )
         elif phase == _ANSWER:
             _answer(self, index, scratch)
-        elif index < strips:
-            adjust_embeddings(self.input_layer, index, scratch.strip)
+        elif index < layers:
+            adjust_layer(self.layers[index], self.batch.value.size, settings["dense_momentum"])
         else:
-            adjust_layer(self.layers[index - strips], self.batch.value.size, settings["dense_momentum"])
+            adjust_embeddings(self.input_layer, index - layers, scratch.strip)
 
 
 @inline
