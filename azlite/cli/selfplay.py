@@ -94,6 +94,7 @@ def selfplay(
         notes: dict[str, object] = {"network": None, **model.identity, **played_game.identity}
         notes |= {"seed": seed, "max_moves": max_moves}
         notes |= {"evaluations": evaluations, "root_noise": root_noise, "temperature": temperature}
+        notes |= {"discount": model.units.discount}
         done = recording.begin(notes, can_go_on)
         click.echo(f"{searcher.describe()}. Seed {seed}.")
         if done:

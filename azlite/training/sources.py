@@ -106,14 +106,20 @@ class FileSource:
         parts, self.checksums, seen = [], [], set[bytes]()
         meaning = meaning_at(game, config.fit.discount)
         targets = Targets(game.mechanics, config.fit.trace_decay, meaning.discount, mirrors)
-        # The files' searches did not know another discount.
-        wants_values = config.fit.value_target == "search" and meaning == game.meaning
         for path in config.data.files:
             stored = load_games(path, game)
             moves, notes = without_repeats(stored.moves.view(move_type(game)), seen), stored.notes
             # An edited game may have another scale, and then the file's values are in the wrong unit.
             is_same_game = all(notes.get(key) == value for key, value in game.identity.items())
-            if wants_values and is_same_game and (notes.get("guide") == "network" or notes.get("network")):
+            is_same_discount = math.isclose(
+                notes.get("discount", game.meaning.discount), meaning.discount, rel_tol=1e-7
+            )
+            has_values = (
+                is_same_game
+                and is_same_discount
+                and (notes.get("guide") == "network" or notes.get("network"))
+            )
+            if has_values and config.fit.value_target == "search":
                 parts.append(make_samples(game, moves, targets))
             else:
                 parts.append(samples_from_outcomes(game, moves, targets, meaning))

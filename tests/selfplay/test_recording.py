@@ -222,6 +222,18 @@ def test_training_counts_each_game_once():
     assert len(samples("a", "other")) == len(samples("a")) + len(samples("other"))
 
 
+def test_values_at_another_discount_are_not_learned():
+    moves = self_play(champion(), 12)
+    for name, discount in ("same", 0.999), ("other", 0.9):
+        save_games(HARDCORE, [moves], {"guide": "network", "discount": discount}, Path(name))
+
+    def targets(name, *changes):
+        config = load_config("smoke", [("data.files", [name]), *changes])
+        return FileSource(HARDCORE, config, mirrors=False).samples["value"].tolist()
+
+    assert targets("other") == targets("same", ("fit.value_target", "outcome")) != targets("same")
+
+
 def test_a_journal_cut_anywhere_holds_whole_games():
     path, moves = Path("journal"), other_games(3)
     header = Journal.create(path, "another", OTHER_GAME, {}).path.stat().st_size

@@ -1,6 +1,6 @@
-"""A dense layer and its gradient, for a *shard* of the batch at a time.
+"""A dense layer and its gradient, for a *slab* of the batch at a time.
 
-The torch network centres a unit by its mean over the batch, which would have every shard wait for the
+The torch network centres a unit by its mean over the batch, which would have every slab wait for the
 others. Here the forward pass takes away the running mean, as play does. The weights' gradient is still that
 of centred inputs, and the running mean then takes up whatever the step adds to the unit's mean input.
 """
@@ -29,10 +29,10 @@ class DenseLayer(NamedTuple):
     transposed: np.ndarray
     running_means: np.ndarray
     """Matrix, unit of either half. A layer that is not centred has no units here."""
-    by_shard: np.ndarray
-    """The gradient of its matrix, from each shard."""
+    by_slab: np.ndarray
+    """The gradient of its matrix, from each slab."""
     input_sums: np.ndarray
-    """Shard, input."""
+    """Slab, input."""
     gradient: np.ndarray
     """Of `weights`."""
 
@@ -87,13 +87,13 @@ def _is_hidden(layer: DenseLayer) -> bool:
 
 
 @inline
-def _matrix_of(layer: DenseLayer, shard: int) -> int:
-    return shard * len(layer.matrices) // len(layer.by_shard)
+def _matrix_of(layer: DenseLayer, slab: int) -> int:
+    return slab * len(layer.matrices) // len(layer.by_slab)
 
 
 @inline
-def forward(layer: DenseLayer, shard: int, inputs: np.ndarray, outputs: np.ndarray, count: int) -> None:
-    matrix = layer.matrices[_matrix_of(layer, shard)]
+def forward(layer: DenseLayer, slab: int, inputs: np.ndarray, outputs: np.ndarray, count: int) -> None:
+    matrix = layer.matrices[_matrix_of(layer, slab)]
     multiply(inputs, matrix[:-1], count, outputs)
     for index in range(count):
         for start in range(0, matrix.shape[1], LANES):
@@ -108,22 +108,22 @@ def forward(layer: DenseLayer, shard: int, inputs: np.ndarray, outputs: np.ndarr
 @inline
 def backward(
     layer: DenseLayer,
-    shard: int,
+    slab: int,
     inputs: np.ndarray,
     outputs: np.ndarray,
     later: np.ndarray,
     earlier: np.ndarray,
     count: int,
 ) -> None:
-    """From the gradients of its outputs, `later`, the shard's gradient and those of the inputs, `earlier`."""
+    """From the gradients of its outputs, `later`, the slab's gradient and those of the inputs, `earlier`."""
     for start in range(0, outputs[:count].size if _is_hidden(layer) else 0, LANES):
         output = load(outputs, start, LANES)
         store(later, start, where(output > 0, where(output == HIDDEN_CAP, 0, load(later, start, LANES)), 0))
-    own = layer.by_shard[shard]
+    own = layer.by_slab[slab]
     multiply(inputs.T, later[:count], len(own) - 1, own)
     _add_up_rows(later[:count], own[-1])
-    _add_up_rows(inputs[:count], layer.input_sums[shard])
-    multiply(later, layer.transposed[_matrix_of(layer, shard)], count, earlier)
+    _add_up_rows(inputs[:count], layer.input_sums[slab])
+    multiply(later, layer.transposed[_matrix_of(layer, slab)], count, earlier)
 
 
 @inline
@@ -137,15 +137,15 @@ def _mean_product(layer: DenseLayer, which: int, mean_inputs: np.ndarray, unit: 
 
 @inline
 def adjust_layer(layer: DenseLayer, positions: int, momentum: float) -> None:
-    """Add up the shards' gradients, always in the same order, and take the step."""
+    """Add up the slabs' gradients, always in the same order, and take the step."""
     matrices, half = len(layer.matrices), layer.running_means.shape[1]
-    shards = len(layer.by_shard) // matrices
+    slabs = len(layer.by_slab) // matrices
     layer.gradient[:] = 0
     for which in range(matrices):
-        gradient, mean_inputs = layer.by_shard[which * shards], layer.input_sums[which * shards]
-        for shard in range(which * shards + 1, (which + 1) * shards):
-            _add(layer.by_shard[shard], gradient)
-            _add(layer.input_sums[shard], mean_inputs)
+        gradient, mean_inputs = layer.by_slab[which * slabs], layer.input_sums[which * slabs]
+        for slab in range(which * slabs + 1, (which + 1) * slabs):
+            _add(layer.by_slab[slab], gradient)
+            _add(layer.input_sums[slab], mean_inputs)
         for row in range(len(mean_inputs)):
             mean_inputs[row] *= matrices / positions
         for unit in range(half):
@@ -168,7 +168,7 @@ def adjust_layer(layer: DenseLayer, positions: int, momentum: float) -> None:
     for which in range(matrices):
         for unit in range(half):
             layer.running_means[which, unit] += _mean_product(
-                layer, which, layer.input_sums[which * shards], unit
+                layer, which, layer.input_sums[which * slabs], unit
             )
 
 

@@ -17,7 +17,7 @@ from azlite.training.cpu.input_layer import InputLayer, StripScratch
 from azlite.training.cpu.step import SETTINGS, FitStep, Scratch
 from azlite.training.replay import count_groups, new_batch
 
-MOST_IN_A_SHARD = 128
+MOST_IN_A_SLAB = 128
 
 MomentsOf = dict[nn.Parameter, tuple[np.ndarray, np.ndarray]]
 """Each parameter's part of the optimiser's arrays."""
@@ -39,7 +39,7 @@ def new_step(model: TorchNetwork, batch: int, moments: MomentsOf) -> FitStep:
     """It adds each parameter to `moments`."""
     game, groups = model.game, count_groups(model.game)
     count = round(batch / groups)
-    parts = math.ceil(count / MOST_IN_A_SHARD)
+    parts = math.ceil(count / MOST_IN_A_SLAB)
     layers = (
         _mirrored_layer(model.first, groups * parts, moments),
         _mirrored_layer(model.second, groups * parts, moments),
@@ -51,7 +51,7 @@ def new_step(model: TorchNetwork, batch: int, moments: MomentsOf) -> FitStep:
         # With one type of code, all games share one compiled step.
         batch=new_batch(game, count, np.zeros)._replace(inputs=np.zeros((groups, count, SLOTS), np.int16)),
         logits=_floats(groups, count, layers[-1].matrices.shape[2]),
-        shard_starts=np.arange(parts + 1) * count // parts,
+        slab_starts=np.arange(parts + 1) * count // parts,
         input_layer=_input_layer(model, groups * count, moments),
         layers=layers,
     )
@@ -66,7 +66,7 @@ def new_scratch(step: FitStep) -> Scratch:
     )
     # Long rows that were a power of two apart would compete for the same few places in the cache.
     sizes = [2 * len(inputs.shifts) + LANES, *(layer.matrices.shape[2] for layer in step.layers)]
-    return Scratch(strip, *(tuple(_floats(MOST_IN_A_SHARD, size) for size in sizes) for _ in range(2)))
+    return Scratch(strip, *(tuple(_floats(MOST_IN_A_SLAB, size) for size in sizes) for _ in range(2)))
 
 
 def _gather(parameters: Sequence[nn.Parameter], moments: MomentsOf) -> tuple[Adjustable, list[np.ndarray]]:
@@ -110,15 +110,15 @@ def _pairs(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
     return np.stack(np.broadcast_arrays(first, second), -1)
 
 
-def _mirrored_layer(layer: MirroredLayer, shards: int, moments: MomentsOf) -> DenseLayer:
+def _mirrored_layer(layer: MirroredLayer, slabs: int, moments: MomentsOf) -> DenseLayer:
     weights, (shared, by_rise, bias) = _gather([layer.shared, layer.by_rise, layer.bias], moments)
     halves = _pairs(shared, by_rise)
     matrices = np.concatenate([halves, halves[:, ::-1]], 3).reshape(len(bias), -1, 2 * bias.shape[1], 2)
     biases = _pairs(np.tile(bias, 2), -1)
-    return _dense_layer(weights, matrices, biases, layer.mean.numpy(), shards)
+    return _dense_layer(weights, matrices, biases, layer.mean.numpy(), slabs)
 
 
-def _output_layer(model: TorchNetwork, shards: int, moments: MomentsOf) -> DenseLayer:
+def _output_layer(model: TorchNetwork, slabs: int, moments: MomentsOf) -> DenseLayer:
     """Each group's matrix gives all the values, and the policy of its own head."""
     game = model.game
     weights, places = _gather([*model.values.parameters(), *model.policy.parameters()], moments)
@@ -135,11 +135,11 @@ def _output_layer(model: TorchNetwork, shards: int, moments: MomentsOf) -> Dense
     sources[:, :, :-1, for_policy] = np.concatenate([policy, policy[:, :, :, mirror]], 2)
     sources[:, :, -1, for_policy] = _pairs(places[5], places[5][..., mirror])
     sources = sources.reshape(-1, *sources.shape[2:])
-    return _dense_layer(weights, sources[:, :-1], sources[:, -1], _floats(len(sources), 0), shards)
+    return _dense_layer(weights, sources[:, :-1], sources[:, -1], _floats(len(sources), 0), slabs)
 
 
 def _dense_layer(
-    weights: Adjustable, matrices: np.ndarray, biases: np.ndarray, running_means: np.ndarray, shards: int
+    weights: Adjustable, matrices: np.ndarray, biases: np.ndarray, running_means: np.ndarray, slabs: int
 ) -> DenseLayer:
     """A source of −1 is the zero that ends the row of parameters."""
     size, (count, inputs, outputs, _) = len(weights.parameters), matrices.shape
@@ -150,7 +150,7 @@ def _dense_layer(
         _floats(count, inputs + 1, outputs),
         _floats(count, outputs, inputs),
         running_means,
-        _floats(shards, inputs + 1, outputs),
-        _floats(shards, inputs),
+        _floats(slabs, inputs + 1, outputs),
+        _floats(slabs, inputs),
         _floats(size),
     )

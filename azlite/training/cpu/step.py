@@ -1,6 +1,6 @@
 """One step of the optimiser, as a `SharedJob`. It is compiled once for all games.
 
-The input layer is shared out by strips of units, and the rest by shards of positions. A shard's positions
+The input layer is shared out by strips of units, and the rest by slabs of positions. A slab's positions
 are all of one group, so they use the same matrices.
 """
 
@@ -45,7 +45,7 @@ class Scratch(NamedTuple):
 
     strip: StripScratch
     activations: tuple[np.ndarray, ...]
-    """What goes into each dense layer and comes out of the last, with a row for each position of a shard."""
+    """What goes into each dense layer and comes out of the last, with a row for each position of a slab."""
     gradients: tuple[np.ndarray, ...]
 
 
@@ -57,15 +57,15 @@ class FitStep(NamedTuple):
     """Its first axis is the group."""
     logits: np.ndarray
     """Group, position, output: the values and then the policy. Only the curves need them."""
-    shard_starts: np.ndarray
+    slab_starts: np.ndarray
     """Within a group."""
     input_layer: InputLayer
     layers: tuple[DenseLayer, ...]
 
     @property
     def tasks_by_phase(self) -> list[int]:
-        shards, strips = len(self.layers[0].by_shard), len(self.input_layer.sums)
-        return [shards, strips + len(self.layers) + 1, shards, strips + len(self.layers)]
+        slabs, strips = len(self.layers[0].by_slab), len(self.input_layer.sums)
+        return [slabs, strips + len(self.layers) + 1, slabs, strips + len(self.layers)]
 
     def run_task(self, phase: int, index: int, scratch: Scratch) -> None:
         """The strips come last, since threads can share those evenly."""
@@ -92,21 +92,21 @@ class FitStep(NamedTuple):
 
 
 @inline
-def _locate(step: FitStep, shard: int) -> tuple[int, int, int]:
-    """A shard's group, and where its positions start and stop in that group."""
-    group, part = divmod(shard, len(step.shard_starts) - 1)
-    return group, step.shard_starts[part], step.shard_starts[part + 1]
+def _locate(step: FitStep, slab: int) -> tuple[int, int, int]:
+    """A slab's group, and where its positions start and stop in that group."""
+    group, part = divmod(slab, len(step.slab_starts) - 1)
+    return group, step.slab_starts[part], step.slab_starts[part + 1]
 
 
 @inline
-def _answer(step: FitStep, shard: int, scratch: Scratch) -> None:
+def _answer(step: FitStep, slab: int, scratch: Scratch) -> None:
     """From the input layer's sums to the loss, and back to their gradients."""
-    group, start, stop = _locate(step, shard)
+    group, start, stop = _locate(step, slab)
     first_position, count = group * step.logits.shape[1] + start, stop - start
     activations, gradients = scratch.activations, scratch.gradients
     activate(step.input_layer, first_position, activations[0][:count])
     for depth in range(len(step.layers)):
-        forward(step.layers[depth], shard, activations[depth], activations[depth + 1], count)
+        forward(step.layers[depth], slab, activations[depth], activations[depth + 1], count)
     logits, slopes = activations[-1][:count], gradients[-1]
     for place in range(0, logits.size, LANES):
         store(step.logits[group, start], place, load(logits, place, LANES))
@@ -116,7 +116,7 @@ def _answer(step: FitStep, shard: int, scratch: Scratch) -> None:
         _policy_slopes(step, group, start + index, slopes[index][1 + step.heads :])
     for depth in range(len(step.layers) - 1, -1, -1):
         outputs, later = activations[depth + 1], gradients[depth + 1]
-        backward(step.layers[depth], shard, activations[depth], outputs, later, gradients[depth], count)
+        backward(step.layers[depth], slab, activations[depth], outputs, later, gradients[depth], count)
     take_gradients(step.input_layer, first_position, gradients[0][:count])
 
 
