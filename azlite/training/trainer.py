@@ -80,14 +80,16 @@ class Trainer:
         with (cluster or pool).sharing(harvester, stop) as start:
             playing = [start(order) for order in orders]
             helping = [pool.submit(self._help_to_fit, fitted) for _ in range(pool.size - 1)]
-            actor, tally = fitting.result()
+            fitted.wait()
+            tally = self._tally_last_step() if self.clock.steps > actors_steps else Tally()
+            actor, fitting_seconds = fitting.result()
             while wait(playing, _PATIENCE_SECONDS).not_done and not stop.is_set():
                 pass
             if stop.is_set():
                 return Tally()
             harvests = [future.result() for future in playing]
-        for name in "fitting seconds", "busy seconds":
-            tally[name] += sum(future.result() for future in helping)
+        fitting_seconds += sum(future.result() for future in helping)
+        tally["fitting seconds"] = tally["busy seconds"] = fitting_seconds
         self.actor, self.clock.owed_progress = actor, progress
         self._take_in(harvests, tally)
         self.ages.add(int(tally["samples"]), actors_steps, self.config.fit.window)
@@ -144,8 +146,9 @@ class Trainer:
     def _can_step(self) -> bool:
         return self.clock.steps_owed >= 1 and self.replay.is_ready()
 
-    def _fit(self, stop: Event, fitted: Event, plays_here: bool) -> tuple[Weights, Tally]:
-        start, first_step = time.perf_counter(), self.clock.steps
+    def _fit(self, stop: Event, fitted: Event, plays_here: bool) -> tuple[Weights, float]:
+        """Returns the new network, and the seconds that it took."""
+        start = time.perf_counter()
         try:
             while self._can_step() and not stop.is_set():
                 samples = self.replay.pick(
@@ -155,12 +158,10 @@ class Trainer:
             self.learner.finish()
         finally:
             fitted.set()
-        tally = self._tally_last_step() if self.clock.steps > first_step else Tally()
         actor = self._export()
         if plays_here:
             self.architecture.prepare(actor)  # The other threads may still have work.
-        tally["fitting seconds"] = tally["busy seconds"] = time.perf_counter() - start
-        return actor, tally
+        return actor, time.perf_counter() - start
 
     def _help_to_fit(self, fitted: Event) -> float:
         """Returns the seconds that it took."""

@@ -71,9 +71,8 @@ def tie(layer: DenseLayer) -> None:
         matrix, sources, transposed = layer.matrices[which], layer.sources[which], layer.transposed[which]
         for row in range(len(matrix)):
             for column in range(matrix.shape[1]):
-                matrix[row, column] = (
-                    parameters[sources[row, column, 0]] + parameters[sources[row, column, 1]]
-                )
+                first, second = sources[row, column, 0], sources[row, column, 1]
+                matrix[row, column] = parameters[first] + parameters[second]
         for unit in range(2 * half):
             matrix[-1, unit] -= layer.running_means[which, unit % half]
         for row in range(len(matrix) - 1):
@@ -98,11 +97,9 @@ def forward(layer: DenseLayer, slab: int, inputs: np.ndarray, outputs: np.ndarra
     for index in range(count):
         for start in range(0, matrix.shape[1], LANES):
             summed = load(outputs[index], start, LANES) + load(matrix[-1], start, LANES)
-            store(
-                outputs[index],
-                start,
-                minimum(maximum(summed, 0), HIDDEN_CAP) if _is_hidden(layer) else summed,
-            )
+            if _is_hidden(layer):
+                summed = minimum(maximum(summed, 0), HIDDEN_CAP)
+            store(outputs[index], start, summed)
 
 
 @inline
@@ -127,52 +124,77 @@ def backward(
 
 
 @inline
-def _mean_product(layer: DenseLayer, which: int, mean_inputs: np.ndarray, unit: int) -> np.floating:
-    """Over the batch and both halves."""
-    matrix, half, summed = layer.matrices[which], layer.running_means.shape[1], np.float32(0)
-    for row in range(len(mean_inputs)):
-        summed += mean_inputs[row] * (matrix[row, unit] + matrix[row, half + unit])
-    return summed / 2
-
-
-@inline
 def adjust_layer(layer: DenseLayer, positions: int, momentum: float) -> None:
-    """Add up the slabs' gradients, always in the same order, and take the step."""
-    matrices, half = len(layer.matrices), layer.running_means.shape[1]
-    slabs = len(layer.by_slab) // matrices
+    """Take the step. `momentum` is the share of its lag behind the batch that a running mean makes up."""
     layer.gradient[:] = 0
-    for which in range(matrices):
-        gradient, mean_inputs = layer.by_slab[which * slabs], layer.input_sums[which * slabs]
-        for slab in range(which * slabs + 1, (which + 1) * slabs):
-            _add(layer.by_slab[slab], gradient)
-            _add(layer.input_sums[slab], mean_inputs)
-        for row in range(len(mean_inputs)):
-            mean_inputs[row] *= matrices / positions
-        for unit in range(half):
-            shared = (gradient[-1, unit] + gradient[-1, half + unit]) / np.float32(2)
-            for row in range(len(mean_inputs)):
-                gradient[row, unit] -= shared * mean_inputs[row]
-                gradient[row, half + unit] -= shared * mean_inputs[row]
-            lag = layer.running_means[which, unit] - _mean_product(layer, which, mean_inputs, unit)
-            layer.running_means[which, unit] = (1 - momentum) * lag
-        sources = layer.sources[which]
-        for row in range(len(gradient)):
-            for column in range(gradient.shape[1]):
-                layer.gradient[sources[row, column, 0]] += gradient[row, column]
-                layer.gradient[sources[row, column, 1]] += gradient[row, column]
-    layer.gradient[-1] = 0
+    for which in range(len(layer.matrices)):
+        gradient, mean_inputs = _add_up_slabs(layer, which, positions)
+        _centre(gradient, mean_inputs, layer.running_means.shape[1])
+        _untie(layer, which, gradient)
+    # Without the mean products, the running means are their lags. Those do not change with the weights.
+    _add_mean_products(layer, -1)
+    for place in range(layer.running_means.size):
+        layer.running_means.flat[place] *= 1 - momentum
     for start in range(0, len(layer.gradient) - LANES, LANES):
         adjust(layer.weights, start, load(layer.gradient, start, LANES))
     if _is_hidden(layer):
         tie(layer)
-    for which in range(matrices):
-        for unit in range(half):
-            layer.running_means[which, unit] += _mean_product(
-                layer, which, layer.input_sums[which * slabs], unit
-            )
+    _add_mean_products(layer, 1)
+
+
+@inline
+def _first_slab(layer: DenseLayer, which: int) -> int:
+    return which * len(layer.by_slab) // len(layer.matrices)
+
+
+@inline
+def _add_up_slabs(layer: DenseLayer, which: int, positions: int) -> tuple[np.ndarray, np.ndarray]:
+    """A matrix's gradient and mean inputs, in its first slab's place. A fixed order gives fixed bits."""
+    first = _first_slab(layer, which)
+    gradient, mean_inputs = layer.by_slab[first], layer.input_sums[first]
+    for slab in range(first + 1, _first_slab(layer, which + 1)):
+        _add(layer.by_slab[slab], gradient)
+        _add(layer.input_sums[slab], mean_inputs)
+    for row in range(len(mean_inputs)):
+        mean_inputs[row] *= len(layer.matrices) / positions
+    return gradient, mean_inputs
 
 
 @inline
 def _add(numbers: np.ndarray, sums: np.ndarray) -> None:
     for start in range(0, sums.size, LANES):
         store(sums, start, load(sums, start, LANES) + load(numbers, start, LANES))
+
+
+@inline
+def _centre(gradient: np.ndarray, mean_inputs: np.ndarray, half: int) -> None:
+    """Take out of the weights' gradient what only moves a unit's mean. That is its bias's job."""
+    for unit in range(half):
+        for_bias = (gradient[-1, unit] + gradient[-1, half + unit]) / np.float32(2)
+        for row in range(len(mean_inputs)):
+            gradient[row, unit] -= for_bias * mean_inputs[row]
+            gradient[row, half + unit] -= for_bias * mean_inputs[row]
+
+
+@inline
+def _untie(layer: DenseLayer, which: int, gradient: np.ndarray) -> None:
+    """Hand a matrix's gradient to the parameters that it is made of."""
+    sources = layer.sources[which]
+    for row in range(len(gradient)):
+        for column in range(gradient.shape[1]):
+            layer.gradient[sources[row, column, 0]] += gradient[row, column]
+            layer.gradient[sources[row, column, 1]] += gradient[row, column]
+    layer.gradient[-1] = 0
+
+
+@inline
+def _add_mean_products(layer: DenseLayer, sign: int) -> None:
+    """To each running mean, what the weights make of the mean inputs, averaged over both halves."""
+    half = layer.running_means.shape[1]
+    for which, matrix in enumerate(layer.matrices):
+        mean_inputs = layer.input_sums[_first_slab(layer, which)]
+        for unit in range(half):
+            product = np.float32(0)
+            for row in range(len(mean_inputs)):
+                product += mean_inputs[row] * (matrix[row, unit] + matrix[row, half + unit])
+            layer.running_means[which, unit] += sign * product / 2

@@ -122,8 +122,12 @@ def _output_layer(model: TorchNetwork, slabs: int, moments: MomentsOf) -> DenseL
     """Each group's matrix gives all the values, and the policy of its own head."""
     game = model.game
     weights, places = _gather([*model.values.parameters(), *model.policy.parameters()], moments)
-    values, values_bias = _pairs(*places[:2]), _pairs(places[2], -1)
-    policy, mirror = _pairs(*places[3:5]).swapaxes(1, 2), game.features.mirror_actions
+    values_shared, values_by_rise, values_bias, policy_shared, policy_by_rise, policy_bias = places
+    values, policy = (
+        _pairs(values_shared, values_by_rise),
+        _pairs(policy_shared, policy_by_rise).swapaxes(1, 2),
+    )
+    mirror = game.features.mirror_actions
     outputs = 1 + game.heads + game.actions
     for_values, for_policy = slice(1 + game.heads), slice(1 + game.heads, outputs)
 
@@ -131,9 +135,9 @@ def _output_layer(model: TorchNetwork, slabs: int, moments: MomentsOf) -> DenseL
         (game.stages, game.heads, 2 * values.shape[1] + 1, outputs + -outputs % TILE_COLUMNS, 2), -1
     )
     sources[:, :, :-1, for_values] = np.concatenate([values, values], 1)[:, None]
-    sources[:, :, -1, for_values] = values_bias[:, None]
+    sources[:, :, -1, for_values] = _pairs(values_bias, -1)[:, None]
     sources[:, :, :-1, for_policy] = np.concatenate([policy, policy[:, :, :, mirror]], 2)
-    sources[:, :, -1, for_policy] = _pairs(places[5], places[5][..., mirror])
+    sources[:, :, -1, for_policy] = _pairs(policy_bias, policy_bias[..., mirror])
     sources = sources.reshape(-1, *sources.shape[2:])
     return _dense_layer(weights, sources[:, :-1], sources[:, -1], _floats(len(sources), 0), slabs)
 
