@@ -74,7 +74,7 @@ def player(name, **search):
 @pytest.fixture(scope="module")
 def network(tmp_path_factory):
     folder = tmp_path_factory.mktemp("box")
-    train(tiny_config(game=NAME, budget__moves=60_000), folder)
+    train(tiny_config(game=NAME, budget__moves=150_000), folder)
     return str(folder / "net.safetensors")
 
 

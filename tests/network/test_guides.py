@@ -284,7 +284,7 @@ def test_a_modules_run_ends_the_same_however_often_it_is_stopped(tmp_path):
 def test_no_file_makes_azlite_import_the_module_that_it_names(elsewhere):
     Path("my_own.py").write_text("from tests.guides import dropout_module\nopen('imported', 'w').close()")
     name = "my_own:dropout_module"
-    options = [*TINY_OPTIONS, "--moves=600", "--set=round.streams=40", "--set=validation.evaluations=1"]
+    options = [*TINY_OPTIONS, "--moves=800", "--set=round.streams=40", "--set=validation.evaluations=1"]
     assert command(f"train --run-dir run --set network.module={name}", *options).exit_code == 0
     assert (
         command(f"selfplay --guide {name} --checkpoint run --evaluations 1 --games 40 --out games").exit_code

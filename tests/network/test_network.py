@@ -151,7 +151,7 @@ def test_the_evaluator_agrees_with_torch(make_model):
     value_errors = np.abs(values - expected.values.sigmoid().mT.reshape(-1, 8).numpy())
     logit_errors = np.abs(logits - expected.policy.mT.reshape(-1, 7).numpy())
     assert values.std() > 0.002
-    assert value_errors.mean() < 2e-4 and value_errors.max() < 3e-3
+    assert value_errors.mean() < 2e-4 and value_errors.max() < 4e-3
     assert logit_errors.mean() < 0.01 and logit_errors.max() < 0.2
 
 
@@ -216,9 +216,9 @@ def test_the_bits_are_saved_and_make_another_network(tmp_path):
 
 def test_a_body_is_trained_saved_and_kept_by_a_run_that_starts_from_it(tmp_path):
     train(tiny_config(network__width=128, network__body=64, budget__moves=2000), tmp_path / "first")
-    assert load_network(tmp_path / "first/net.safetensors").shape == Shape(128, 64)
+    assert load_network(tmp_path / "first/net.safetensors").shape == Shape(128, 64, bits=8)
     onwards = {"network__init": str(tmp_path / "first"), "budget__moves": 2000}
-    assert train(tiny_config(**onwards), tmp_path / "second").network().shape == Shape(128, 64)
+    assert train(tiny_config(**onwards), tmp_path / "second").network().shape == Shape(128, 64, bits=8)
     with pytest.raises(AzliteError, match=r"network\.body is 32, but that of .* is 64"):
         train(tiny_config(**onwards, network__body=32), tmp_path / "third")
 

@@ -25,7 +25,7 @@ from tests.runs import TINY
 from tests.study.tasks import act
 
 SMALL = TINY | {"budget.moves": 8000, "validation.games": 2, "validation.evaluations": 1}
-VARY = "[vary]\nfit.reuse = [1.4, 2]"
+VARY = "[vary]\nfit.reuse = [1, 2]"
 
 
 def write(body=VARY, top="seeds = 2", judge="games = 4"):
@@ -94,16 +94,16 @@ def test_an_edit_redoes_only_what_it_changes(done):
         assert study().exit_code == 0
         return [(job.config.fit.reuse, job.config.seed, len(job.searches)) for job in done]
 
-    assert started_by(top="seeds = 1") == [(1.4, 1, 1), (2, 1, 1)]
+    assert started_by(top="seeds = 1") == [(1, 1, 1), (2, 1, 1)]
     first = rows()
     assert started_by(top="seeds = 1") == [] and rows() == first
     assert started_by("[vary]\nfit.reuse = [2]") == [(2, 2, 1)]
     assert rows()[0] == first[1] and len(rows()) == 2
 
     # Another search judges the same network, and another config never does.
-    assert started_by("[vary]\njudge.evaluations = [1, 40, 50]", "seeds = 1") == [(1.4, 1, 2)]
+    assert started_by("[vary]\njudge.evaluations = [1, 40, 50]", "seeds = 1") == [(1, 1, 2)]
     assert {row["run"] for row in rows()} == {first[0]["run"]} and len({row["score"] for row in rows()}) > 1
-    assert started_by("[variants.a]\nfit.batch = 350", "seeds = 1") == [(1.4, 1, 1)]
+    assert started_by("[variants.a]\nfit.batch = 350", "seeds = 1") == [(1, 1, 1)]
     assert rows()[0]["run"] != first[0]["run"]
 
     for path in Path("out/scores").glob("*.json"):
@@ -196,7 +196,7 @@ def test_a_file_from_windows_reads_the_same_and_its_config_may_lie_beside_it():
         f'\ufeffconfig = "mine.toml"\n\n{VARY}'.replace("\n", "\r\n").encode()
     )
     fits = [variant.config.fit for variant in load_study("deep/study.toml").variants]
-    assert [(fit.batch, fit.reuse) for fit in fits] == [(70, 1.4), (70, 2)]
+    assert [(fit.batch, fit.reuse) for fit in fits] == [(70, 1), (70, 2)]
 
 
 @pytest.mark.parametrize("path", sorted(STUDIES.glob("*.toml")), ids=lambda path: path.stem)
