@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from azlite.compiler.bits import count_bits, each_bit
+from azlite.compiler.fields import load_all
 from azlite.compiler.kernels import inline
 from azlite.compiler.vectors import (
     CACHE_LINE,
@@ -20,7 +21,6 @@ from azlite.compiler.vectors import (
     exp,
     lanes_for,
     load,
-    load_all,
     maximum,
     minimum,
     multiply_pairs,

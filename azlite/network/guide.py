@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from azlite.compiler.fields import store_all
 from azlite.compiler.kernels import methods
-from azlite.compiler.vectors import softmax, store_all
+from azlite.compiler.vectors import softmax
 from azlite.network.evaluator import (
     Evaluator,
     embed,

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from azlite.compiler.bits import has_bit
+from azlite.compiler.fields import fill, load_all, store_all
 from azlite.compiler.kernels import inline, kernel
-from azlite.compiler.vectors import argmax, fill, largest, load_all, size_of, softmax, store_all, where
+from azlite.compiler.vectors import argmax, largest, size_of, softmax, where
 from azlite.contract.game import Fields, Game
 from azlite.contract.keys import derive_key, position_key
 from azlite.contract.mechanics import Mechanics, State, load_position

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from azlite.compiler.fields import fill, sum_in_pairs
 from azlite.compiler.kernels import inline
-from azlite.compiler.vectors import fill, size_of, sum_in_pairs
+from azlite.compiler.vectors import size_of
 from azlite.contract.keys import derive_key, index_below, unit_interval
 from azlite.contract.mechanics import Mechanics
 from azlite.search.tree import UNSEARCHED

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from azlite.compiler.fields import store_all
 from azlite.compiler.kernels import inline, kernel, methods
-from azlite.compiler.vectors import aligned_zeros, load, size_of, softmax, store, store_all
+from azlite.compiler.vectors import aligned_zeros, load, size_of, softmax, store
 from azlite.contract.game import Game
 from azlite.contract.mechanics import load_position
 from azlite.contract.model import Answers, BatchModel

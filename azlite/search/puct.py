@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from azlite.compiler.bits import lowest_bit, without_lowest_bit
+from azlite.compiler.fields import fill, load_all
 from azlite.compiler.kernels import inline
-from azlite.compiler.vectors import argmax, fill, from_bits, largest, load_all, size_of, to_bits, total, where
+from azlite.compiler.vectors import argmax, from_bits, largest, size_of, to_bits, total, where
 from azlite.contract.keys import derive_key
 from azlite.contract.mechanics import NO_EVENT, Mechanics, State
 from azlite.contract.model import Guide

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from azlite.compiler.fields import load_all
 from azlite.compiler.kernels import inline, kernel
 from azlite.compiler.machine import add_to_counter, give_way, nanoseconds, read_counter, set_counter
-from azlite.compiler.vectors import aligned_zeros, load_all, to_bits
+from azlite.compiler.vectors import aligned_zeros, to_bits
 from azlite.contract.keys import derive_key
 from azlite.contract.mechanics import STRATA, load_position
 from azlite.contract.model import Guide

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from azlite.compiler.fields import as_tuple
 from azlite.compiler.foreign import by_tag, guarded, new_tag, through_python
 from azlite.compiler.kernels import methods
-from azlite.compiler.vectors import Vector, as_tuple, from_words, size_of
+from azlite.compiler.vectors import Vector, from_words, size_of
 from azlite.contract.features import HALF_SLOTS
 from azlite.contract.mechanics import CERTAIN, SAMPLED, State, Step
 from azlite.games.custom.operations import Operations, example_results
