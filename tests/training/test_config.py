@@ -28,7 +28,8 @@ def test_the_champion_was_trained_as_its_stages_configs_say():
     for path in [CONFIGS / "champion.toml", *sorted((CONFIGS / "stages").glob("*.toml"), reverse=True)]:
         ours, recorded = load_config(str(path)).model_dump(mode="json"), stage["config"]
         assert (ours["seed"], ours["budget"]["moves"]) == (recorded["seed"], stage["moves"]), path
-        assert ours["network"]["width"] == recorded["network"]["width"], path
+        # The first two stages left the width at the default of 0.1.0.
+        assert ours["network"]["width"] == (recorded["network"]["width"] or 256), path
         for section in "selfplay", "search", "round", "fit", "validation":
             assert recorded[section].items() <= ours[section].items(), path
         stage = stage.get("init")
