@@ -109,7 +109,7 @@ def _answer(step: FitStep, slab: int, scratch: Scratch) -> None:
         forward(step.layers[depth], slab, activations[depth], activations[depth + 1], count)
     logits, slopes = activations[-1][:count], gradients[-1]
     for place in range(0, logits.size, LANES):
-        store(step.logits[group, start], place, load(logits, place, LANES))
+        store(step.logits[group][start:stop], place, load(logits, place, LANES))
         store(slopes, place, exp(load(logits, place, LANES)))
     for index in range(count):
         _value_slopes(step, group, start + index, slopes[index][: 1 + step.heads])
