@@ -1,4 +1,4 @@
-"""Whole fields of records, in kernels. A field's length is part of its type, so these need no loop."""
+"""Whole fields of records, in kernels. A field's length is a constant, since it is part of its type."""
 
 from typing import Any
 

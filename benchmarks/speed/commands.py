@@ -38,7 +38,7 @@ def training_rate(scratch: Path, workers: int, *options: object, checkout: Path 
 
 
 def training(scratch: Path) -> Iterator[Row]:
-    for width in 128, 256, 512:
+    for width in 128, 384, 512:
         speeds = [training_rate(scratch, 1, f"--set=network.width={width}") for _ in range(REPEATS)]
         yield f"The default recipe on one core, width {width}", spread(speeds, " moves a second")
 
